@@ -1,0 +1,49 @@
+// Package schema names what the agent writes into a pprof file and the reports read from it.
+// It imports nothing. docs/format.md describes the same names for users.
+package schema
+
+// Sample types.
+const (
+	Samples = "samples"
+	CPU     = "cpu"
+)
+
+// Labels of a sample.
+const (
+	ThreadLabel     = "thread"
+	ThreadKindLabel = "thread_kind"
+)
+
+// Values of ThreadKindLabel.
+const (
+	JavaThread    = "java"
+	VirtualThread = "virtual"
+	JITThread     = "jit"
+	GCThread      = "gc"
+	VMThread      = "vm"
+	NativeThread  = "native"
+)
+
+// Files of the mappings that are not libraries. A location without a mapping is a marker.
+const (
+	JavaMapping   = "java"
+	StubMapping   = "[stubs]"
+	KernelMapping = "[kernel.kallsyms]"
+)
+
+// Markers are frames that carry the weight of what could not be shown.
+const (
+	// Truncated is the root of a stack that was too deep to copy.
+	Truncated = "[truncated]"
+	// Lost stands for a sample that found no room for its stack.
+	Lost = "[lost]"
+	// Folded is the leaf that holds cold contexts, once the tree is at its memory limit.
+	Folded = "[folded]"
+	// ThreadStart holds the time that a thread uses before it runs any Java code.
+	ThreadStart = "[thread start]"
+	// UnresolvedPrefix begins the name of every frame that Unresolved makes.
+	UnresolvedPrefix = "[unresolved: "
+)
+
+// Unresolved names the marker for frames that could not be traced.
+func Unresolved(reason string) string { return UnresolvedPrefix + reason + "]" }
