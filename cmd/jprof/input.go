@@ -1,0 +1,126 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/google/pprof/profile"
+	"github.com/urfave/cli/v2"
+
+	"jprof/internal/load"
+	"jprof/internal/model"
+	"jprof/internal/options"
+	"jprof/internal/schema"
+)
+
+// selectionFlags adds the flags of every command that reads profiles to its own.
+func selectionFlags(own ...cli.Flag) []cli.Flag {
+	return append(own,
+		&cli.StringFlag{Name: "type", Usage: "the sample type `NAME`, such as cpu or samples", DefaultText: "the profile's"},
+		&cli.StringSliceFlag{Name: "focus", Usage: "keep only stacks with a method that matches `PATTERN`"},
+		&cli.StringSliceFlag{Name: "ignore", Usage: "drop stacks with a method that matches `PATTERN`"},
+		&cli.StringSliceFlag{Name: "thread", Usage: "keep only threads whose name matches `PATTERN`"},
+		&cli.StringSliceFlag{Name: "label", Usage: "keep only samples with the label `KEY=PATTERN`, such as thread_kind=gc"},
+	)
+}
+
+// reportFlags adds the flags of every report to its own.
+func reportFlags(own ...cli.Flag) []cli.Flag {
+	return append(selectionFlags(own...), &cli.BoolFlag{Name: "json", Usage: "write JSON", DisableDefaultText: true}, outputFlag("standard output"))
+}
+
+func byFlag() cli.Flag {
+	return &cli.StringFlag{Name: "by", Value: string(model.ByMethod), Usage: "group by `WHAT`: method, line, class, package or thread"}
+}
+
+func rowsFlag() cli.Flag {
+	return &cli.UintFlag{Name: "rows", Aliases: []string{"n"}, Value: 20, Usage: "show `COUNT` rows, or all for 0"}
+}
+
+func selection(c *cli.Context) (s model.Selection, err error) {
+	s.Type = c.String("type")
+	if s.Focus, err = anyPattern("--focus", c.StringSlice("focus")...); err != nil {
+		return s, err
+	}
+	if s.Ignore, err = anyPattern("--ignore", c.StringSlice("ignore")...); err != nil {
+		return s, err
+	}
+	threads, err := anyPattern("--thread", c.StringSlice("thread")...)
+	if err != nil {
+		return s, err
+	}
+	if threads != nil {
+		s.Labels = append(s.Labels, model.Label{Key: schema.ThreadLabel, Value: threads})
+	}
+	for _, label := range c.StringSlice("label") {
+		key, pattern, ok := strings.Cut(label, "=")
+		if !ok {
+			return s, fmt.Errorf("bad --label %q: use KEY=PATTERN", label)
+		}
+		value, err := anyPattern("--label", pattern)
+		if err != nil {
+			return s, err
+		}
+		// A label's value is often a number, and pid=12 does not mean 123.
+		whole, err := regexp.Compile("^(?:" + value.String() + ")$")
+		if err != nil {
+			return s, fmt.Errorf("bad --label %q: %w", label, err)
+		}
+		s.Labels = append(s.Labels, model.Label{Key: strings.TrimSpace(key), Value: whole})
+	}
+	return s, nil
+}
+
+// anyPattern matches what any of the patterns does. It is nil for none.
+func anyPattern(flag string, patterns ...string) (*regexp.Regexp, error) {
+	var parts []string
+	for _, text := range patterns {
+		pattern, err := model.Pattern(text)
+		if err != nil {
+			return nil, fmt.Errorf("bad %s %q: %w", flag, text, err)
+		}
+		parts = append(parts, "(?:"+pattern.String()+")")
+	}
+	if parts == nil {
+		return nil, nil
+	}
+	return regexp.Compile(strings.Join(parts, "|"))
+}
+
+// inputs are the named files, or else a piped standard input, or else the default profile.
+func inputs(files []string) []string {
+	if len(files) > 0 {
+		return files
+	}
+	if info, err := os.Stdin.Stat(); err == nil && (info.Mode().IsRegular() || info.Mode()&os.ModeNamedPipe != 0) {
+		return []string{load.Stdin}
+	}
+	return []string{options.DefaultFile}
+}
+
+func readInputs(c *cli.Context, files []string) (*profile.Profile, model.Selection, error) {
+	s, err := selection(c)
+	if err != nil {
+		return nil, s, err
+	}
+	p, err := load.Files(inputs(files)...)
+	return p, s, err
+}
+
+// readModel reads the selected samples for a report, which must not take the place of its input.
+func readModel(c *cli.Context, files ...string) (*model.Profile, error) {
+	if out, err := os.Stat(c.String("output")); err == nil && out.Mode().IsRegular() {
+		for _, file := range inputs(files) {
+			if in, err := os.Stat(file); err == nil && os.SameFile(in, out) {
+				return nil, fmt.Errorf("-o would replace the profile %s; name another file", file)
+			}
+		}
+	}
+	p, s, err := readInputs(c, files)
+	if err != nil {
+		return nil, err
+	}
+	return model.New(p, s)
+}

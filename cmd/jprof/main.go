@@ -1,0 +1,52 @@
+// Command jprof profiles Java programs and reports on their profiles. Each command has a file here
+// that holds only its flags and wiring. It imports no package that uses cgo.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"jprof/internal/display"
+)
+
+// Exit statuses. As with diff(1), a gate that fails can be told from a command that could not run.
+const (
+	statusGate  = 1
+	statusError = 2
+)
+
+func main() {
+	app := &cli.App{
+		Name:  "jprof",
+		Usage: "profile Java programs, and read their profiles",
+		Commands: []*cli.Command{
+			topCommand(), diffCommand(),
+		},
+		Action:                    unknownCommand,
+		OnUsageError:              usageError,
+		ExitErrHandler:            func(*cli.Context, error) {},
+		DisableSliceFlagSeparator: true,
+	}
+	for _, command := range app.Commands {
+		command.HideHelpCommand, command.OnUsageError = true, usageError
+	}
+	err := app.Run(flagsFirst(app, os.Args))
+	if err == nil {
+		return
+	}
+	if err.Error() != "" {
+		tell("%v", err)
+	}
+	if exit, ok := errors.AsType[cli.ExitCoder](err); ok {
+		os.Exit(exit.ExitCode())
+	}
+	os.Exit(statusError)
+}
+
+// tell writes a line for the user, beside the command's output.
+func tell(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "jprof:", display.Escape(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,178 @@
+// Package diff compares two profiles: which shares changed by more than noise, and how alike the
+// two calling-context trees are. It may import only model, report and display.
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"jprof/internal/display"
+	"jprof/internal/model"
+	"jprof/internal/report"
+)
+
+// DefaultDrift is by how many percent a method's time may differ between two runs of one program,
+// relative to the rest, however many samples are taken.
+const DefaultDrift = 10
+
+// falseAlarms is the chance that sampling alone takes any change of a report past its bound.
+const falseAlarms = 0.01
+
+// Diff lists how the share of each group changed. Shares do not depend on a run's interval or length.
+type Diff struct {
+	Before  report.Summary `json:"before"`
+	After   report.Summary `json:"after"`
+	By      model.By       `json:"by"`
+	Flagged int            `json:"flagged"` // rows with a change beyond its noise
+	Rows    []Row          `json:"rows"`
+	Omitted int            `json:"omitted_rows"`
+}
+
+// Row is the change of one group.
+type Row struct {
+	Name  string     `json:"name"`
+	Kind  model.Kind `json:"kind,omitempty"`
+	Self  Change     `json:"self"`
+	Total Change     `json:"total"`
+}
+
+// Change is in percent of each profile's selected samples.
+type Change struct {
+	Before  float64 `json:"before"`
+	After   float64 `json:"after"`
+	Points  float64 `json:"change"`
+	Noise   float64 `json:"noise"`
+	Flagged bool    `json:"flagged"`
+}
+
+// Join checks that two profiles can be compared, and joins them.
+func Join(a, b *model.Profile) (*model.Profile, error) {
+	for i, m := range []*model.Profile{a, b} {
+		if err := m.CheckAreas(); err != nil {
+			return nil, fmt.Errorf("%c: %w", 'A'+i, err)
+		}
+	}
+	if a.Type().Name != b.Type().Name {
+		return nil, fmt.Errorf("cannot compare the %s of A with the %s of B; choose a --type that both have", a.Type().Name, b.Type().Name)
+	}
+	return model.Join(a, b), nil
+}
+
+// New compares before with after. Flagged rows come first, and then the largest changes.
+func New(before, after *model.Profile, by model.By, drift float64) (*Diff, error) {
+	both, err := Join(before, after)
+	if err != nil {
+		return nil, err
+	}
+	d := &Diff{Before: report.Summarise(before), After: report.Summarise(after), By: by}
+	groups := both.Group(by)
+	a, b := groups.Weights(0), groups.Weights(1)
+	var present []int
+	for i := range a {
+		if a[i].Total+b[i].Total > 0 {
+			present = append(present, i)
+		}
+	}
+	n := noise{
+		countA: before.EffectiveCount(), countB: after.EffectiveCount(), drift: drift / 100,
+		// Each row is two tests, and all share the chance of a false alarm (Bonferroni).
+		z: math.Sqrt2 * math.Erfcinv(falseAlarms/float64(2*len(present))),
+	}
+	change := func(a, b int64) Change {
+		c := Change{Before: model.Percent(a, d.Before.Selected), After: model.Percent(b, d.After.Selected)}
+		c.Points, c.Noise = c.After-c.Before, 100*n.bound(c.Before/100, c.After/100)
+		c.Flagged = math.Abs(c.Points) > c.Noise
+		return c
+	}
+	for _, i := range present {
+		r := Row{groups.Names[i], groups.Kinds[i], change(a[i].Self, b[i].Self), change(a[i].Total, b[i].Total)}
+		if d.Rows = append(d.Rows, r); r.flagged() {
+			d.Flagged++
+		}
+	}
+	slices.SortFunc(d.Rows, func(a, b Row) int {
+		return cmp.Or(slices.Compare(b.rank(), a.rank()), cmp.Compare(a.Name, b.Name))
+	})
+	return d, nil
+}
+
+// noise bounds the change of a share between two runs of the same program.
+type noise struct{ countA, countB, z, drift float64 }
+
+// bound combines the error of two binomial samples, corrected for continuity, with the drift.
+func (n noise) bound(a, b float64) float64 {
+	pooled := (a*n.countA + b*n.countB) / (n.countA + n.countB)
+	variance, step := max(pooled*(1-pooled), 0), 1/n.countA+1/n.countB
+	return math.Hypot(n.z*math.Sqrt(variance*step)+step/2, n.drift*variance)
+}
+
+func (r Row) flagged() bool { return r.Self.Flagged || r.Total.Flagged }
+
+// rank puts the method whose own time changed above the callers that merely pass it on.
+func (r Row) rank() []float64 {
+	return []float64{r.Self.flaggedSize(), r.Total.flaggedSize(), math.Abs(r.Self.Points), math.Abs(r.Total.Points)}
+}
+
+func (c Change) flaggedSize() float64 {
+	if c.Flagged {
+		return math.Abs(c.Points)
+	}
+	return 0
+}
+
+// Growth is the row's largest gain of share that is beyond noise, in points, or 0.
+func (r Row) Growth() float64 {
+	return max(0, math.Copysign(r.Self.flaggedSize(), r.Self.Points), math.Copysign(r.Total.flaggedSize(), r.Total.Points))
+}
+
+// Gate fails if the share of a group grew beyond its noise and by more than so many points.
+func (d *Diff) Gate(points float64) error {
+	if i := slices.IndexFunc(d.Rows, func(r Row) bool { return r.Growth() > points }); i >= 0 {
+		return fmt.Errorf("the share of %s grew by %.1f points, more than the %g allowed", d.Rows[i].Name, d.Rows[i].Growth(), points)
+	}
+	return nil
+}
+
+// Limit keeps the first rows, or all for 0.
+func (d *Diff) Limit(rows int) {
+	if rows > 0 && len(d.Rows) > rows {
+		d.Rows, d.Omitted = d.Rows[:rows], len(d.Rows)-rows
+	}
+}
+
+// Text writes the table.
+func (d *Diff) Text(out *display.Screen) {
+	for i, s := range []report.Summary{d.Before, d.After} {
+		out.Prose(display.Bold, "%c: %s", 'A'+i, s.Size())
+		s.Warn(out)
+	}
+	if d.Flagged == 0 {
+		out.Prose(display.Plain, "No share changed by more than its noise.")
+	} else {
+		out.Prose(display.Plain, "Changed by more than the noise (*): %d of %d rows.", d.Flagged, len(d.Rows)+d.Omitted)
+	}
+	out.Printf("\n")
+	out.Row(display.Bold, "self A      B change  noise  total A      B change  noise   ", display.Bold, string(d.By))
+	for _, r := range d.Rows {
+		style := display.Plain
+		if r.Growth() > 0 {
+			style = display.Red
+		} else if r.flagged() {
+			style = display.Green
+		}
+		out.Row(style, r.Self.cells()+r.Total.cells(), report.StyleOf(r.Kind), r.Name)
+	}
+	if d.Omitted > 0 {
+		out.Prose(display.Dim, "%d more rows; -n 0 shows all.", d.Omitted)
+	}
+}
+
+func (c Change) cells() string {
+	mark := ' '
+	if c.Flagged {
+		mark = '*'
+	}
+	return fmt.Sprintf("%5.1f%% %5.1f%% %+6.1f %6s%c  ", c.Before, c.After, c.Points, fmt.Sprintf("±%.1f", c.Noise), mark)
+}

@@ -1,0 +1,218 @@
+// Package model is the one view of a pprof profile that every report reads: selected samples as
+// stacks of frames, their sums by method or other group, and their calling-context tree.
+// It may import only schema.
+package model
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"jprof/internal/schema"
+)
+
+// Limits on stacks, counted with their inlined frames.
+const (
+	MaxDepth  = 100_000
+	MaxFrames = 200_000_000
+)
+
+// ErrTooManyFrames refuses a profile past those limits.
+var ErrTooManyFrames = fmt.Errorf("the profile is too large: the limits are %d frames in a stack and %d in all", MaxDepth, MaxFrames)
+
+// Profile holds the selected samples of a profile.
+type Profile struct {
+	Types    []Type
+	Selected int // index in Types
+	Frames   []Frame
+	Samples  []Sample
+	Whole    int64 // the sum of the selected type before any filter
+	Period   int64 // in the selected type's unit, or 0 if unknown
+	Duration time.Duration
+	Comments []string
+
+	counts int // index in Types of the raw number of samples, or -1
+}
+
+// Sample is a stack and its values.
+type Sample struct {
+	Stack      []int32 // indexes in Frames, root first, never empty
+	Values     []int64
+	Thread     string
+	ThreadKind string
+}
+
+// New builds the model of the samples that s selects. It changes p.
+func New(p *profile.Profile, s Selection) (*Profile, error) {
+	if err := p.RemoveUninteresting(); err != nil {
+		return nil, err
+	}
+	selected, err := s.typeIndex(p)
+	if err != nil {
+		return nil, err
+	}
+	sums, err := sumTypes(p)
+	if err != nil {
+		return nil, err
+	}
+	m := &Profile{Selected: selected, Whole: sums[selected], Duration: time.Duration(p.DurationNanos), Comments: p.Comments}
+	for _, t := range p.SampleType {
+		m.Types = append(m.Types, Type{t.Type, t.Unit})
+	}
+	m.counts = m.TypeIndex(schema.Samples)
+	if p.PeriodType != nil && p.PeriodType.Unit == m.Type().Unit {
+		m.Period = max(p.Period, 0)
+	}
+	if err := s.Apply(p); err != nil {
+		return nil, err
+	}
+	return m, m.addSamples(p)
+}
+
+// sumTypes adds magnitudes, as pprof does. That they fit lets every later sum go unchecked.
+func sumTypes(p *profile.Profile) ([]int64, error) {
+	sums := make([]int64, len(p.SampleType))
+	for _, s := range p.Sample {
+		for i, v := range s.Value {
+			if v == math.MinInt64 || Abs(v) > math.MaxInt64-sums[i] {
+				return nil, fmt.Errorf("the %s values add up to more than 64 bits can hold", p.SampleType[i].Type)
+			}
+			sums[i] += Abs(v)
+		}
+	}
+	return sums, nil
+}
+
+func (m *Profile) addSamples(p *profile.Profile) error {
+	// With ids in table order, the frames of location n are those from starts[n-1] to starts[n].
+	starts := make([]int32, len(p.Location)+1)
+	for i, l := range p.Location {
+		l.ID = uint64(i + 1)
+		m.Frames = appendFrames(m.Frames, l)
+		starts[i+1] = int32(len(m.Frames))
+	}
+	noStack := int32(len(m.Frames))
+	m.Frames = append(m.Frames, Frame{Name: "[no stack]", Kind: Marker})
+
+	size := 0
+	for _, s := range p.Sample {
+		depth := 0
+		for _, l := range s.Location {
+			depth += int(starts[l.ID] - starts[l.ID-1])
+		}
+		if size += max(depth, 1); depth > MaxDepth || size > MaxFrames {
+			return ErrTooManyFrames
+		}
+	}
+	stacks := make([]int32, 0, size)
+	m.Samples = make([]Sample, len(p.Sample))
+	for i, s := range p.Sample {
+		from := len(stacks)
+		for _, l := range slices.Backward(s.Location) {
+			for f := starts[l.ID-1]; f < starts[l.ID]; f++ {
+				stacks = append(stacks, f)
+			}
+		}
+		if len(s.Location) == 0 {
+			stacks = append(stacks, noStack)
+		}
+		m.Samples[i] = Sample{
+			Stack: slices.Clip(stacks[from:]), Values: s.Value,
+			Thread: cmp.Or(label(s, schema.ThreadLabel), "[no thread]"), ThreadKind: label(s, schema.ThreadKindLabel),
+		}
+	}
+	return nil
+}
+
+func label(s *profile.Sample, key string) string {
+	if values := s.Label[key]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+// Type is the selected sample type.
+func (m *Profile) Type() Type { return m.Types[m.Selected] }
+
+// TypeIndex finds a sample type by name, or gives -1.
+func (m *Profile) TypeIndex(name string) int {
+	return slices.IndexFunc(m.Types, func(t Type) bool { return t.Name == name })
+}
+
+// Value is the sample's value of the selected type.
+func (m *Profile) Value(s Sample) int64 { return s.Values[m.Selected] }
+
+// Total sums the selected type over the selected samples.
+func (m *Profile) Total() int64 {
+	var total int64
+	for _, s := range m.Samples {
+		total += Abs(m.Value(s))
+	}
+	return total
+}
+
+// Count is how many times s was observed. Where the profile does not say, it is the number of
+// periods in the value, and failing that, once.
+func (m *Profile) Count(s Sample) int64 {
+	value := Abs(m.Value(s))
+	switch {
+	case value == 0:
+		return 0
+	case m.counts >= 0:
+		return max(Abs(s.Values[m.counts]), 1)
+	case m.Period > 0:
+		return max(value/m.Period, 1)
+	}
+	return 1
+}
+
+// EffectiveCount is the number of equally heavy samples that would be as noisy as these (Kish).
+func (m *Profile) EffectiveCount() float64 {
+	var sum, squares float64
+	for _, s := range m.Samples {
+		if v := math.Abs(float64(m.Value(s))); v > 0 {
+			sum += v
+			squares += v * v / float64(m.Count(s))
+		}
+	}
+	if sum == 0 {
+		return 0
+	}
+	return sum * sum / squares
+}
+
+// CheckAreas refuses a profile whose values cannot be read as parts of a whole.
+func (m *Profile) CheckAreas() error {
+	if slices.ContainsFunc(m.Samples, func(s Sample) bool { return slices.Min(s.Values) < 0 }) {
+		return errors.New("the profile has negative values, as a difference of profiles does; give the two originals to jprof diff")
+	}
+	if m.Total() == 0 {
+		return fmt.Errorf("the profile has no %s samples", m.Type().Name)
+	}
+	return nil
+}
+
+// Join puts two profiles in one, whose two types are the selected types of a and of b.
+func Join(a, b *Profile) *Profile {
+	m := &Profile{Types: []Type{a.Type(), b.Type()}, Frames: slices.Concat(a.Frames, b.Frames), counts: -1}
+	for side, from := range []*Profile{a, b} {
+		for _, s := range from.Samples {
+			values := make([]int64, 2)
+			values[side] = from.Value(s)
+			s.Values = values
+			if side == 1 {
+				s.Stack = slices.Clone(s.Stack)
+				for i := range s.Stack {
+					s.Stack[i] += int32(len(a.Frames))
+				}
+			}
+			m.Samples = append(m.Samples, s)
+		}
+	}
+	return m
+}
