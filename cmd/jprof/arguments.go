@@ -59,6 +59,10 @@ func usageError(c *cli.Context, err error, _ bool) error {
 	return fmt.Errorf("%w; see %s --help", err, c.Command.HelpName)
 }
 
+func switchFlag(name, usage string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+}
+
 // choice reads a flag that takes one of a few words.
 func choice[T ~string](c *cli.Context, flag string, words ...T) (T, error) {
 	word := T(strings.ToLower(strings.TrimSpace(c.String(flag))))

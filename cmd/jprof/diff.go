@@ -1,23 +1,31 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"jprof/internal/diff"
+	"jprof/internal/flame"
 	"jprof/internal/model"
+	"jprof/internal/report"
 )
+
+const defaultDiffFile = "diff.html"
 
 func diffCommand() *cli.Command {
 	return &cli.Command{
 		Name: "diff", Usage: "show what changed from one profile to another, beyond noise", ArgsUsage: "A B",
-		Flags: reportFlags(byFlag(), rowsFlag(),
+		Flags: reportFlags(byFlag(), rowsFlag("rows"),
 			&cli.StringFlag{Name: "fail-above", Usage: "exit with 1 if a share grew beyond its noise and by more than `PERCENT` of the total"},
 			&cli.StringFlag{Name: "drift", Value: strconv.Itoa(diff.DefaultDrift), Usage: "how much a method's time varies between runs anyway, in `PERCENT`"},
-			&cli.BoolFlag{Name: "similarity", Usage: "print degree of overlap and hot-edge coverage, with A as the reference", DisableDefaultText: true},
+			switchFlag("flame", "write a differential flame graph, to "+defaultDiffFile+" or -o; an -o that ends in .html implies it"),
+			switchFlag("similarity", "print degree of overlap and hot-edge coverage, with A as the reference"),
 		),
 		Action: compare,
 	}
@@ -75,9 +83,13 @@ func changes(c *cli.Context, a, b *model.Profile) error {
 			verdict = cli.Exit(err, statusGate)
 		}
 	}
-	d.Limit(int(c.Uint("rows")))
-	if err := writeReport(c, d); err != nil {
-		return err
+	if c.Bool("flame") || strings.EqualFold(filepath.Ext(destination(c)), ".html") {
+		graph, err := flame.NewDiff(a, b, title(c.Args().Slice(), " → "))
+		if err != nil {
+			return err
+		}
+		return cmp.Or(writeFlame(c, graph, defaultDiffFile), verdict)
 	}
-	return verdict
+	d.Rows, d.Omitted = report.First(d.Rows, int(c.Uint("rows")))
+	return cmp.Or(writeReport(c, d), verdict)
 }

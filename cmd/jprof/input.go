@@ -28,15 +28,15 @@ func selectionFlags(own ...cli.Flag) []cli.Flag {
 
 // reportFlags adds the flags of every report to its own.
 func reportFlags(own ...cli.Flag) []cli.Flag {
-	return append(selectionFlags(own...), &cli.BoolFlag{Name: "json", Usage: "write JSON", DisableDefaultText: true}, outputFlag("standard output"))
+	return append(selectionFlags(own...), switchFlag("json", "write JSON"), outputFlag("standard output"))
 }
 
 func byFlag() cli.Flag {
 	return &cli.StringFlag{Name: "by", Value: string(model.ByMethod), Usage: "group by `WHAT`: method, line, class, package or thread"}
 }
 
-func rowsFlag() cli.Flag {
-	return &cli.UintFlag{Name: "rows", Aliases: []string{"n"}, Value: 20, Usage: "show `COUNT` rows, or all for 0"}
+func rowsFlag(what string) cli.Flag {
+	return &cli.UintFlag{Name: "rows", Aliases: []string{"n"}, Value: 20, Usage: "show `COUNT` " + what + ", or all for 0"}
 }
 
 func selection(c *cli.Context) (s model.Selection, err error) {
@@ -109,18 +109,35 @@ func readInputs(c *cli.Context, files []string) (*profile.Profile, model.Selecti
 	return p, s, err
 }
 
-// readModel reads the selected samples for a report, which must not take the place of its input.
+// readProfile reads the selected samples as pprof.
+func readProfile(c *cli.Context) (*profile.Profile, error) {
+	p, s, err := readInputs(c, c.Args().Slice())
+	if err != nil {
+		return nil, err
+	}
+	return p, s.Apply(p)
+}
+
+// readModel reads the selected samples for a report.
 func readModel(c *cli.Context, files ...string) (*model.Profile, error) {
-	if out, err := os.Stat(c.String("output")); err == nil && out.Mode().IsRegular() {
-		for _, file := range inputs(files) {
-			if in, err := os.Stat(file); err == nil && os.SameFile(in, out) {
-				return nil, fmt.Errorf("-o would replace the profile %s; name another file", file)
-			}
-		}
+	if err := protectInputs(c, files); err != nil {
+		return nil, err
 	}
 	p, s, err := readInputs(c, files)
 	if err != nil {
 		return nil, err
 	}
 	return model.New(p, s)
+}
+
+// protectInputs keeps a report from taking the place of its profile.
+func protectInputs(c *cli.Context, files []string) error {
+	if out, err := os.Stat(c.String("output")); err == nil && out.Mode().IsRegular() {
+		for _, file := range inputs(files) {
+			if in, err := os.Stat(file); err == nil && os.SameFile(in, out) {
+				return fmt.Errorf("-o would replace the profile %s; name another file", file)
+			}
+		}
+	}
+	return nil
 }

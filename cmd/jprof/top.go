@@ -10,7 +10,7 @@ import (
 func topCommand() *cli.Command {
 	return &cli.Command{
 		Name: "top", Usage: "rank methods, lines, classes, packages or threads", ArgsUsage: "[FILE...]",
-		Flags:  reportFlags(byFlag(), &cli.StringFlag{Name: "sort", Value: "self", Usage: "rank by `COLUMN`: self or total"}, rowsFlag()),
+		Flags:  reportFlags(byFlag(), &cli.StringFlag{Name: "sort", Value: "self", Usage: "rank by `COLUMN`: self or total"}, rowsFlag("rows")),
 		Action: top,
 	}
 }

@@ -135,13 +135,6 @@ func (d *Diff) Gate(points float64) error {
 	return nil
 }
 
-// Limit keeps the first rows, or all for 0.
-func (d *Diff) Limit(rows int) {
-	if rows > 0 && len(d.Rows) > rows {
-		d.Rows, d.Omitted = d.Rows[:rows], len(d.Rows)-rows
-	}
-}
-
 // Text writes the table.
 func (d *Diff) Text(out *display.Screen) {
 	for i, s := range []report.Summary{d.Before, d.After} {

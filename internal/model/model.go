@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -142,6 +143,16 @@ func (m *Profile) Type() Type { return m.Types[m.Selected] }
 // TypeIndex finds a sample type by name, or gives -1.
 func (m *Profile) TypeIndex(name string) int {
 	return slices.IndexFunc(m.Types, func(t Type) bool { return t.Name == name })
+}
+
+// Comment gives the value of the first comment of the form "key: value".
+func (m *Profile) Comment(key string) string {
+	for _, comment := range m.Comments {
+		if value, ok := strings.CutPrefix(comment, key+": "); ok {
+			return value
+		}
+	}
+	return ""
 }
 
 // Value is the sample's value of the selected type.

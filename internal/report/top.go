@@ -39,10 +39,16 @@ func NewTop(m *model.Profile, by model.By, byTotal bool, limit int) *Top {
 		}
 		return cmp.Or(self, total, cmp.Compare(a.Name, b.Name))
 	})
-	if limit > 0 && len(t.Rows) > limit {
-		t.Rows, t.Omitted = t.Rows[:limit], len(t.Rows)-limit
-	}
+	t.Rows, t.Omitted = First(t.Rows, limit)
 	return t
+}
+
+// First keeps so many rows, or all for 0, and counts the rest.
+func First[T any](rows []T, limit int) (kept []T, omitted int) {
+	if limit <= 0 || len(rows) <= limit {
+		return rows, 0
+	}
+	return rows[:limit], len(rows) - limit
 }
 
 func heavier(a, b int64) int { return cmp.Compare(model.Abs(b), model.Abs(a)) }

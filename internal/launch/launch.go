@@ -1,0 +1,102 @@
+// Package launch runs a command so that every JVM that it starts loads the agent, and gathers
+// their profiles. It may import only load.
+package launch
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/pprof/profile"
+
+	"jprof/internal/load"
+)
+
+// PIDLabel tells the JVMs of a merged profile apart.
+const PIDLabel = "pid"
+
+const profileSuffix = ".pb.gz"
+
+// Library finds the agent that is installed with this program.
+func Library() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	library := filepath.Join(filepath.Dir(self), "../lib/libjprof.so")
+	if _, err := os.Stat(library); err != nil {
+		return "", fmt.Errorf("cannot find the agent at %s; keep bin/jprof and lib/libjprof.so together", library)
+	}
+	return library, nil
+}
+
+// Launch is one run of a command.
+type Launch struct {
+	Dir string // where each JVM leaves its profile
+
+	agentFlag string
+}
+
+// New makes a private folder for the profiles. Options are the agent's, without "file".
+func New(library string, options []string) (*Launch, error) {
+	temp, err := filepath.Abs(os.TempDir())
+	switch {
+	case err != nil:
+		return nil, err
+	case strings.Contains(library, "="):
+		return nil, fmt.Errorf("a JVM cannot load %s, because the path has an equals sign; move jprof", library)
+	case strings.Contains(temp, ","):
+		return nil, fmt.Errorf("the agent cannot write to %s, because the path has a comma; set TMPDIR to another folder", temp)
+	}
+	dir, err := os.MkdirTemp(temp, "jprof-run-")
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a folder for the profiles: %w; set TMPDIR", err)
+	}
+	// The time keeps two JVMs of a long build apart if they get the same process id.
+	file := "file=" + strings.ReplaceAll(dir, "%", "%%") + "/%p.%t" + profileSuffix
+	return &Launch{dir, "-agentpath:" + library + "=" + strings.Join(append(slices.Clone(options), file), ",")}, nil
+}
+
+// environment adds to what the user has set. Every JVM reads JAVA_TOOL_OPTIONS, however it is
+// started. A Gradle daemon would hide the build: one that exists has no agent, and a new one would
+// not end with the command.
+func (l *Launch) environment() []string {
+	with := func(name, word string) string { return name + "=" + strings.TrimSpace(os.Getenv(name)+" "+word) }
+	return append(os.Environ(), with("JAVA_TOOL_OPTIONS", quote(l.agentFlag)), with("GRADLE_OPTS", "-Dorg.gradle.daemon=false"))
+}
+
+// quote makes one word for HotSpot, which knows both kinds of quotes and no escapes.
+func quote(word string) string {
+	if !strings.ContainsAny(word, " \t\n\v\f\r'\"") {
+		return word
+	}
+	return `"` + strings.ReplaceAll(word, `"`, `"'"'"`) + `"`
+}
+
+// Profile merges what the JVMs have written, and counts them. It is nil if none has.
+func (l *Launch) Profile() (*profile.Profile, int, error) {
+	names, err := fs.Glob(os.DirFS(l.Dir), "*"+profileSuffix)
+	if err != nil || len(names) == 0 {
+		return nil, 0, err
+	}
+	profiles := make([]*profile.Profile, len(names))
+	var end int64
+	for i, name := range names {
+		p, err := load.File(filepath.Join(l.Dir, name))
+		if err != nil || len(names) == 1 {
+			return p, 1, err
+		}
+		pid, _, _ := strings.Cut(name, ".")
+		p.SetLabel(PIDLabel, []string{pid})
+		profiles[i], end = p, max(end, p.TimeNanos+p.DurationNanos)
+	}
+	merged, err := profile.Merge(profiles)
+	if err != nil {
+		return nil, 0, fmt.Errorf("cannot merge the profiles: %w", err)
+	}
+	merged.DurationNanos = end - merged.TimeNanos // they ran side by side, so their lengths do not add up
+	return merged, len(names), nil
+}

@@ -1,0 +1,99 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Result says how a command ended.
+type Result struct {
+	Status    int  // as a shell gives it
+	Survivors bool // processes that the command started are still running
+}
+
+// Run runs the command on our standard streams and passes signals on to it. When it has ended, Run
+// waits up to patience for what it leaves behind, such as a JVM that is still writing its profile.
+// It ends no process. Run reaps every child of this process, so call it only from a command.
+func (l *Launch) Run(command []string, patience time.Duration) (Result, error) {
+	// Orphans become our children, so having no child means that no JVM is left.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return Result{Status: 126}, fmt.Errorf("cannot follow the command's processes: %w", err)
+	}
+	signals, exits := make(chan os.Signal, 16), make(chan os.Signal, 1)
+	signal.Notify(exits, unix.SIGCHLD)
+	for _, s := range []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2} {
+		if !signal.Ignored(s) { // as under nohup, which the command must inherit
+			signal.Notify(signals, s)
+		}
+	}
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = os.Stdin, os.Stdout, os.Stderr, l.environment()
+	if err := cmd.Start(); err != nil {
+		status := 126
+		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+			status = 127
+		}
+		return Result{Status: status}, fmt.Errorf("cannot run %s: %w", command[0], errors.Unwrap(err))
+	}
+
+	result := Result{Survivors: true}
+	var deadline <-chan time.Time // set once the command has ended
+	for result.Survivors {
+		select {
+		case <-exits:
+			result.Survivors = reap(func(pid, status int) {
+				if pid == cmd.Process.Pid && deadline == nil {
+					result.Status, deadline = status, time.After(patience)
+				}
+			})
+		case s := <-signals:
+			if deadline != nil {
+				return result, nil
+			}
+			if !typedAtTerminal(s) {
+				_ = cmd.Process.Signal(s) // it fails only if the command has just ended
+			}
+		case <-deadline:
+			return result, nil
+		}
+	}
+	return result, nil
+}
+
+// reap collects the children that have ended, and reports whether any is left.
+func reap(ended func(pid, status int)) bool {
+	for {
+		var status unix.WaitStatus
+		pid, err := unix.Wait4(-1, &status, unix.WNOHANG, nil)
+		switch {
+		case pid <= 0:
+			return !errors.Is(err, unix.ECHILD)
+		case status.Signaled():
+			ended(pid, 128+int(status.Signal()))
+		default:
+			ended(pid, status.ExitStatus())
+		}
+	}
+}
+
+// typedAtTerminal is true of Ctrl-C and Ctrl-\ in the foreground. The terminal sends those to the
+// command as well, which must not get them twice.
+func typedAtTerminal(s os.Signal) bool {
+	if s != unix.SIGINT && s != unix.SIGQUIT {
+		return false
+	}
+	tty, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer func() { _ = tty.Close() }()
+	foreground, err := unix.IoctlGetInt(int(tty.Fd()), unix.TIOCGPGRP)
+	return err == nil && foreground == unix.Getpgrp()
+}
