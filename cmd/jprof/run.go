@@ -24,7 +24,7 @@ const (
 func runCommand() *cli.Command {
 	var flags []cli.Flag
 	for _, o := range options.Table {
-		flag := &cli.StringFlag{Name: o.Name, Usage: fmt.Sprintf("`%s`: %s", o.Value, o.Help), DefaultText: o.Default}
+		flag := &cli.StringFlag{Name: o.Name, Usage: o.Help, DefaultText: o.Default}
 		if o.Name == fileOption {
 			flag.Aliases = []string{"output", "o"}
 		}
@@ -66,11 +66,12 @@ func run(c *cli.Context) error {
 	if err == nil {
 		err = saveRun(l, file)
 	}
-	if result.Survivors {
+	switch {
+	case result.Survivors:
 		tell("processes that the command started are still running; a JVM among them writes its profile to %s when it ends", l.Dir)
-	} else if err == nil {
+	case err == nil:
 		_ = os.RemoveAll(l.Dir)
-	} else if os.Remove(l.Dir) != nil {
+	case os.Remove(l.Dir) != nil:
 		tell("the profile of each JVM is kept in %s", l.Dir)
 	}
 	switch {

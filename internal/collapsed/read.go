@@ -3,11 +3,8 @@
 package collapsed
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,10 +17,7 @@ import (
 	"jprof/internal/schema"
 )
 
-const (
-	maxLineBytes = 16 << 20
-	maxLines     = 20_000_000
-)
+const maxLines = 20_000_000
 
 // mappingOf reads the suffixes with which other profilers tell a frame's kind.
 var mappingOf = map[string]string{
@@ -42,21 +36,20 @@ type reader struct {
 	twoCounts int // lines whose stack also ends in a number
 }
 
-// Read parses UTF-8 text into a profile with the one sample type "samples".
-func Read(text io.Reader) (*profile.Profile, error) {
+// Read parses text into a profile with the one sample type "samples".
+func Read(text string) (*profile.Profile, error) {
 	count := &profile.ValueType{Type: schema.Samples, Unit: "count"}
 	r := reader{
 		profile:  &profile.Profile{SampleType: []*profile.ValueType{count}, PeriodType: count, Period: 1},
 		mappings: map[string]*profile.Mapping{}, locations: map[string]*profile.Location{}, functions: map[string]*profile.Function{},
 	}
-	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, 64<<10), maxLineBytes)
-	lines.Split(splitLines)
-	for n := 1; lines.Scan(); n++ {
+	for n := 1; text != ""; n++ {
 		if n > maxLines {
 			return nil, fmt.Errorf("it is too large: the limit is %d lines", maxLines)
 		}
-		line := strings.TrimFunc(lines.Text(), isPadding)
+		var line string
+		line, text = cutLine(text)
+		line = strings.TrimFunc(line, isPadding)
 		if r.profile.Comments == nil && strings.ContainsRune(line, utf8.RuneError) {
 			r.profile.Comments = []string{fmt.Sprintf("note: line %d is not UTF-8, so some names show \ufffd; save the file as UTF-8", n)}
 		}
@@ -67,11 +60,7 @@ func Read(text io.Reader) (*profile.Profile, error) {
 			return nil, fmt.Errorf("line %d: %w", n, err)
 		}
 	}
-	switch err, stacks := lines.Err(), len(r.profile.Sample); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("it is too large: the limit is %d MiB in a line", maxLineBytes>>20)
-	case err != nil:
-		return nil, err
+	switch stacks := len(r.profile.Sample); {
 	case stacks == 0:
 		return nil, errors.New("it holds no stacks")
 	case stacks > 1 && r.twoCounts == stacks:
@@ -83,12 +72,16 @@ func Read(text io.Reader) (*profile.Profile, error) {
 // isPadding includes the byte-order mark, which joining files leaves at the start of a line.
 func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
 
-// splitLines ends a line at LF, CRLF or CR.
-func splitLines(data []byte, atEOF bool) (int, []byte, error) {
-	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
-		return i + 1, data[:i], nil
+// cutLine ends a line at LF, CRLF or CR.
+func cutLine(text string) (line, rest string) {
+	end := strings.IndexAny(text, "\r\n")
+	switch {
+	case end < 0:
+		return text, ""
+	case strings.HasPrefix(text[end:], "\r\n"):
+		return text[:end], text[end+2:]
 	}
-	return bufio.ScanLines(data, atEOF)
+	return text[:end], text[end+1:]
 }
 
 func cutCount(line string) (stack, count string) {

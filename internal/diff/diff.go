@@ -13,13 +13,6 @@ import (
 	"jprof/internal/report"
 )
 
-// DefaultDrift is by how many percent a method's time may differ between two runs of one program,
-// relative to the rest, however many samples are taken.
-const DefaultDrift = 10
-
-// falseAlarms is the chance that sampling alone takes any change of a report past its bound.
-const falseAlarms = 0.01
-
 // Diff lists how the share of each group changed. Shares do not depend on a run's interval or length.
 type Diff struct {
 	Before  report.Summary `json:"before"`
@@ -69,26 +62,23 @@ func New(before, after *model.Profile, by model.By, drift float64) (*Diff, error
 	d := &Diff{Before: report.Summarise(before), After: report.Summarise(after), By: by}
 	groups := both.Group(by)
 	a, b := groups.Weights(0), groups.Weights(1)
-	var present []int
+	shares := func(a, b int64) Change {
+		return Change{Before: model.Percent(a, d.Before.Selected), After: model.Percent(b, d.After.Selected)}
+	}
 	for i := range a {
-		if a[i].Total+b[i].Total > 0 {
-			present = append(present, i)
+		if a[i].Total != 0 || b[i].Total != 0 {
+			d.Rows = append(d.Rows, Row{groups.Names[i], groups.Kinds[i], shares(a[i].Self, b[i].Self), shares(a[i].Total, b[i].Total)})
 		}
 	}
-	n := noise{
-		countA: before.EffectiveCount(), countB: after.EffectiveCount(), drift: drift / 100,
-		// Each row is two tests, and all share the chance of a false alarm (Bonferroni).
-		z: math.Sqrt2 * math.Erfcinv(falseAlarms/float64(2*len(present))),
+	var selves, totals []*Change
+	for i := range d.Rows {
+		selves, totals = append(selves, &d.Rows[i].Self), append(totals, &d.Rows[i].Total)
 	}
-	change := func(a, b int64) Change {
-		c := Change{Before: model.Percent(a, d.Before.Selected), After: model.Percent(b, d.After.Selected)}
-		c.Points, c.Noise = c.After-c.Before, 100*n.bound(c.Before/100, c.After/100)
-		c.Flagged = math.Abs(c.Points) > c.Noise
-		return c
-	}
-	for _, i := range present {
-		r := Row{groups.Names[i], groups.Kinds[i], change(a[i].Self, b[i].Self), change(a[i].Total, b[i].Total)}
-		if d.Rows = append(d.Rows, r); r.flagged() {
+	n := noise{before.EffectiveCount(), after.EffectiveCount(), drift / 100}
+	n.judge(selves, falseAlarms/2)
+	n.judge(totals, falseAlarms/2)
+	for _, r := range d.Rows {
+		if r.flagged() {
 			d.Flagged++
 		}
 	}
@@ -96,16 +86,6 @@ func New(before, after *model.Profile, by model.By, drift float64) (*Diff, error
 		return cmp.Or(slices.Compare(b.rank(), a.rank()), cmp.Compare(a.Name, b.Name))
 	})
 	return d, nil
-}
-
-// noise bounds the change of a share between two runs of the same program.
-type noise struct{ countA, countB, z, drift float64 }
-
-// bound combines the error of two binomial samples, corrected for continuity, with the drift.
-func (n noise) bound(a, b float64) float64 {
-	pooled := (a*n.countA + b*n.countB) / (n.countA + n.countB)
-	variance, step := max(pooled*(1-pooled), 0), 1/n.countA+1/n.countB
-	return math.Hypot(n.z*math.Sqrt(variance*step)+step/2, n.drift*variance)
 }
 
 func (r Row) flagged() bool { return r.Self.Flagged || r.Total.Flagged }
@@ -158,7 +138,7 @@ func (d *Diff) Text(out *display.Screen) {
 		out.Row(style, r.Self.cells()+r.Total.cells(), report.StyleOf(r.Kind), r.Name)
 	}
 	if d.Omitted > 0 {
-		out.Prose(display.Dim, "%d more rows; -n 0 shows all.", d.Omitted)
+		out.Prose(display.Dim, "Rows left out: %d; -n 0 shows all.", d.Omitted)
 	}
 }
 

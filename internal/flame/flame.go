@@ -62,21 +62,12 @@ func New(m *model.Profile, title string) (*Graph, error) {
 	methods, threads := m.Group(model.ByMethod), m.Group(model.ByThread)
 	tree := methods.Tree(false)
 	g := &Graph{
-		Title: title, Comments: append([]string{}, m.Comments...), Selected: m.Selected, Threads: threads.Names,
+		Title: title, Comments: append([]string{}, m.Comments...), Selected: m.Selected,
+		Names: methods.Names, Kinds: methods.Kinds, Threads: threads.Names,
 		NodeName: tree.Group, NodeUp: make([]int32, len(tree.Parent)), Inlined: mostlyInlined(m, tree), SampleNode: tree.Leaf,
 	}
-	// A page may be passed on, so it holds no name that a filter has removed.
-	renumbered := make([]int32, len(methods.Names))
-	for n := 1; n < len(g.NodeName); n++ {
-		renumbered[g.NodeName[n]] = 1
-	}
-	for i, used := range renumbered {
-		if renumbered[i] = int32(len(g.Names)); used == 1 {
-			g.Names, g.Kinds = append(g.Names, methods.Names[i]), append(g.Kinds, methods.Kinds[i])
-		}
-	}
-	for n := 1; n < len(g.NodeName); n++ {
-		g.NodeName[n], g.NodeUp[n] = renumbered[g.NodeName[n]], int32(n)-tree.Parent[n]
+	for n := 1; n < len(g.NodeUp); n++ {
+		g.NodeUp[n] = int32(n) - tree.Parent[n]
 	}
 	for _, t := range m.Types {
 		g.Types = append(g.Types, Type{Type: t, Seconds: t.Seconds()})

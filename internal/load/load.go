@@ -106,7 +106,7 @@ func Parse(data []byte) (p *profile.Profile, err error) {
 		return nil, errors.New("it is empty")
 	}
 	// Every pprof file has some of these bytes near its start, as tags and lengths. No text has.
-	if head, _ := io.ReadAll(asText(data[:min(len(data), 512)])); bytes.ContainsAny(head, "\x00\x01\x02\x08\x10\x12") {
+	if strings.ContainsAny(asText(data[:min(len(data), 512)]), "\x00\x01\x02\x08\x10\x12") {
 		return parsePprof(data)
 	}
 	if p, err = collapsed.Read(asText(data)); err != nil {
@@ -115,8 +115,9 @@ func Parse(data []byte) (p *profile.Profile, err error) {
 	return p, nil
 }
 
-func asText(data []byte) io.Reader {
-	return transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+func asText(data []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data) // bad bytes become U+FFFD
+	return string(text)
 }
 
 // gunzip measures first, so that a bomb costs no memory.

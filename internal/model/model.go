@@ -90,23 +90,27 @@ func sumTypes(p *profile.Profile) ([]int64, error) {
 }
 
 func (m *Profile) addSamples(p *profile.Profile) error {
-	// With ids in table order, the frames of location n are those from starts[n-1] to starts[n].
-	starts := make([]int32, len(p.Location)+1)
-	for i, l := range p.Location {
-		l.ID = uint64(i + 1)
-		m.Frames = appendFrames(m.Frames, l)
-		starts[i+1] = int32(len(m.Frames))
+	// Ids are renumbered in order of use, and the frames of location n are those from starts[n-1] to
+	// starts[n]. So no name that only a filtered sample has can reach a report.
+	for _, l := range p.Location {
+		l.ID = 0
 	}
-	noStack := int32(len(m.Frames))
-	m.Frames = append(m.Frames, Frame{Name: "[no stack]", Kind: Marker})
-
+	starts := []int32{0}
+	noStack := []*profile.Location{{Line: []profile.Line{{Function: &profile.Function{Name: "[no stack]"}}}}}
 	size := 0
 	for _, s := range p.Sample {
+		if len(s.Location) == 0 {
+			s.Location = noStack
+		}
 		depth := 0
 		for _, l := range s.Location {
+			if l.ID == 0 {
+				m.Frames = appendFrames(m.Frames, l)
+				l.ID, starts = uint64(len(starts)), append(starts, int32(len(m.Frames)))
+			}
 			depth += int(starts[l.ID] - starts[l.ID-1])
 		}
-		if size += max(depth, 1); depth > MaxDepth || size > MaxFrames {
+		if size += depth; depth > MaxDepth || size > MaxFrames {
 			return ErrTooManyFrames
 		}
 	}
@@ -118,9 +122,6 @@ func (m *Profile) addSamples(p *profile.Profile) error {
 			for f := starts[l.ID-1]; f < starts[l.ID]; f++ {
 				stacks = append(stacks, f)
 			}
-		}
-		if len(s.Location) == 0 {
-			stacks = append(stacks, noStack)
 		}
 		m.Samples[i] = Sample{
 			Stack: slices.Clip(stacks[from:]), Values: s.Value,

@@ -133,7 +133,7 @@ func (l *List) Text(out *display.Screen) {
 		}
 	}
 	if l.Omitted > 0 {
-		out.Prose(display.Dim, "%d more methods match; -n 0 shows all.", l.Omitted)
+		out.Prose(display.Dim, "Methods left out: %d; -n 0 shows all.", l.Omitted)
 	}
 }
 

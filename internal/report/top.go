@@ -61,6 +61,6 @@ func (t *Top) Text(out *display.Screen) {
 		out.Row(display.Plain, t.cell(r.Self)+t.cell(r.Total), StyleOf(r.Kind), r.Name)
 	}
 	if t.Omitted > 0 {
-		out.Prose(display.Dim, "%d more rows; jprof top -n 0 shows all.", t.Omitted)
+		out.Prose(display.Dim, "Rows left out: %d; jprof top -n 0 shows all.", t.Omitted)
 	}
 }

@@ -110,6 +110,6 @@ func (t *Tree) Text(out *display.Screen) {
 		out.Row(display.Plain, cells+indent, StyleOf(n.Kind), n.Name)
 	}
 	if t.Omitted > 0 {
-		out.Prose(display.Dim, "%d lighter nodes; --min 0 shows all.", t.Omitted)
+		out.Prose(display.Dim, "Lighter nodes left out: %d; --min 0 shows all.", t.Omitted)
 	}
 }
