@@ -27,6 +27,8 @@ class Picture {
     this.matching = null;
     /** @type {Placed[][]} */
     this.rows = [];
+    /** @type {Placed[][]} Runs of boxes too narrow to tell apart. A gap would look like self time. */
+    this.slivers = [];
     this.width = 0;
     this.zoomDepth = 0;
   }
@@ -36,13 +38,30 @@ class Picture {
     this.width = width;
     this.zoomDepth = zoom.depth;
     this.rows = [view.root, ...lineage(zoom)].map((box) => [{ box, x: 0, width }]);
+    this.slivers = this.rows.map(() => []);
     const scale = width / zoom.value;
-    for (;;) {
-      const row = this.rows[this.rows.length - 1]
-        .flatMap(({ box }) => view.children(box).filter((child) => child.value * scale >= NARROWEST))
-        .map((box) => ({ box, x: (box.start - zoom.start) * scale, width: box.value * scale }));
-      if (row.length === 0) return;
+    for (let parents = this.rows[zoom.depth]; parents.length > 0; parents = this.rows[this.rows.length - 1]) {
+      /** @type {Placed[]} */
+      const row = [];
+      /** @type {Placed[]} */
+      const slivers = [];
+      for (const parent of parents) {
+        /** @type {Placed | null} */
+        let run = null;
+        for (const box of view.children(parent.box)) {
+          const placed = { box, x: (box.start - zoom.start) * scale, width: box.value * scale };
+          if (placed.width >= NARROWEST) {
+            row.push(placed);
+            run = null;
+          } else if (run) {
+            run.width += placed.width;
+          } else {
+            slivers.push(run = placed);
+          }
+        }
+      }
       this.rows.push(row);
+      this.slivers.push(slivers);
     }
   }
 
@@ -63,7 +82,13 @@ class Picture {
     pen.font = FONT;
     pen.textBaseline = "middle";
     const ink = this.dark ? "#f4f6f8" : "#14181d";
-    for (const row of this.rows.slice(Math.max(Math.floor(top / ROW), 0), Math.ceil((top + height) / ROW))) {
+    const first = Math.max(Math.floor(top / ROW), 0), end = Math.ceil((top + height) / ROW);
+    pen.globalAlpha = 0.5;
+    pen.fillStyle = this.kindColour("marker", 0);
+    for (const { box, x, width } of this.slivers.slice(first, end).flat()) {
+      pen.fillRect(x, box.depth * ROW - Math.round(top), width, ROW - 1);
+    }
+    for (const row of this.rows.slice(first, end)) {
       for (const { box, x, width } of row) {
         const y = box.depth * ROW - Math.round(top), inner = width > 3 ? width - 1 : width;
         pen.globalAlpha = this.matching?.[box.name] ? 1 : this.matching || box.depth < this.zoomDepth ? 0.5 : 1;
@@ -128,12 +153,17 @@ function visible(text) {
   return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-/** Drops a name's package first, and then its end. @param {CanvasRenderingContext2D} pen @param {string} name @param {number} room */
+/**
+ * Drops a name's package first, then its class, and then its end.
+ * @param {CanvasRenderingContext2D} pen @param {string} name @param {number} room
+ */
 function fit(pen, name, room) {
-  if (name.length < room && pen.measureText(name).width <= room) return name;
-  const text = name.replace(/^(?:[a-z_][\w-]*[./])+(?=[^./]+\.)/, "").slice(0, room);
-  const width = pen.measureText(text).width;
-  if (width <= room) return text;
+  let text = name, width = 0;
+  for (const start of [/^/, /^(?:[a-z_][\w-]*[./])+(?=[^./]+\.)/, /^[\w$./]+\.(?=[a-z]\w{2})|^[\w:]+::/]) {
+    text = name.replace(start, "").slice(0, room);
+    width = pen.measureText(text).width;
+    if (width <= room) return text;
+  }
   const letters = [...text];
   let kept = Math.floor(letters.length * room / width);
   while (kept > 1 && pen.measureText(`${letters.slice(0, kept).join("")}…`).width > room) kept--;

@@ -50,7 +50,7 @@ function percent(share) {
 
 /** @param {Box} box */
 function figures(box) {
-  const parts = [`${format(box.value)}, ${percent(box.value / view.root.value)}`];
+  const parts = [`${format(box.value)}, ${percent(box.value / view.root.value)} of all`];
   if (box === view.root) return parts;
   const self = view.inverted ? 0 : view.sums.self[box.nodes[0]];
   if (self > 0) parts.push(`self ${format(self)}, ${percent(self / view.root.value)}`);
