@@ -90,9 +90,9 @@ func New(before, after *model.Profile, by model.By, drift float64) (*Diff, error
 
 func (r Row) flagged() bool { return r.Self.Flagged || r.Total.Flagged }
 
-// rank puts the method whose own time changed above the callers that merely pass it on.
+// rank counts both columns, which puts a method whose own time changed above the callers that pass it on.
 func (r Row) rank() []float64 {
-	return []float64{r.Self.flaggedSize(), r.Total.flaggedSize(), math.Abs(r.Self.Points), math.Abs(r.Total.Points)}
+	return []float64{r.Self.flaggedSize() + r.Total.flaggedSize(), math.Abs(r.Self.Points), math.Abs(r.Total.Points)}
 }
 
 func (c Change) flaggedSize() float64 {
