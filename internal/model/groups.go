@@ -29,34 +29,41 @@ type Groups struct {
 
 	profile *Profile
 	ofFrame []int32
-	ofName  map[string]int32
-	threads bool
+	threads map[string][]int32 // for ByThread, each thread's stack of one frame
 }
 
 // Group sorts the frames into groups. ByThread makes each stack one frame, its thread.
 func (m *Profile) Group(by By) *Groups {
-	g := &Groups{profile: m, ofName: map[string]int32{}, threads: by == ByThread}
-	var names []string
-	if g.threads {
+	g, frames := &Groups{profile: m}, m.Frames
+	if by == ByThread {
+		g.threads, frames = map[string][]int32{}, nil
 		for _, s := range m.Samples {
-			g.ofName[s.Thread] = 0
-		}
-	} else {
-		for _, f := range m.Frames {
-			name := f.groupName(by)
-			names, g.ofName[name] = append(names, name), 0
+			if g.threads[s.Thread] == nil {
+				g.threads[s.Thread], frames = []int32{int32(len(frames))}, append(frames, Frame{Name: s.Thread})
+			}
 		}
 	}
-	g.Names = slices.Sorted(maps.Keys(g.ofName))
+	names, numbers := make([]string, len(frames)), map[string]int32{}
+	for i, f := range frames {
+		names[i] = f.groupName(by)
+		numbers[names[i]] = 0
+	}
+	g.Names, g.Kinds = slices.Sorted(maps.Keys(numbers)), make([]Kind, len(numbers))
 	for i, name := range g.Names {
-		g.ofName[name] = int32(i)
+		numbers[name] = int32(i)
 	}
-	g.Kinds = make([]Kind, len(g.Names))
 	for i, name := range names {
-		g.ofFrame = append(g.ofFrame, g.ofName[name])
-		g.Kinds[g.ofFrame[i]] = m.Frames[i].Kind
+		g.ofFrame = append(g.ofFrame, numbers[name])
+		g.Kinds[g.ofFrame[i]] = frames[i].Kind
 	}
 	return g
+}
+
+func (g *Groups) frames(s Sample) []int32 {
+	if g.threads != nil {
+		return g.threads[s.Thread]
+	}
+	return s.Stack
 }
 
 func (f Frame) groupName(by By) string {
@@ -78,10 +85,7 @@ func (g *Groups) Of(frame int) int32 { return g.ofFrame[frame] }
 
 // AppendStack adds the groups of a sample's frames to stack, root first.
 func (g *Groups) AppendStack(stack []int32, s Sample) []int32 {
-	if g.threads {
-		return append(stack, g.ofName[s.Thread])
-	}
-	for _, f := range s.Stack {
+	for _, f := range g.frames(s) {
 		stack = append(stack, g.ofFrame[f])
 	}
 	return stack

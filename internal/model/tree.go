@@ -12,37 +12,48 @@ type Tree struct {
 	profile *Profile
 }
 
-// Tree merges the stacks from their roots or, if inverted, from their leaves. Sorting them puts
-// each next to the one with which it shares the most, so no node is ever looked up.
+// Tree merges the stacks from their roots or, if inverted, from their leaves. It splits them level by
+// level, so each frame is read once and no node is ever looked up.
 func (g *Groups) Tree(inverted bool) *Tree {
+	const ended = -1
 	type path struct {
-		groups []int32
-		sample int
+		frames       []int32
+		sample, next int32 // next is the group at the level being split
 	}
 	samples := g.profile.Samples
 	paths := make([]path, len(samples))
 	for i, s := range samples {
-		paths[i] = path{g.AppendStack(make([]int32, 0, len(s.Stack)), s), i}
-		if inverted {
-			slices.Reverse(paths[i].groups)
-		}
+		paths[i] = path{frames: g.frames(s), sample: int32(i)}
 	}
-	slices.SortFunc(paths, func(a, b path) int { return slices.Compare(a.groups, b.groups) })
-
 	t := &Tree{Group: []int32{-1}, Parent: []int32{-1}, Leaf: make([]int32, len(samples)), profile: g.profile}
-	open := []int32{0} // the nodes of the previous path
-	for _, p := range paths {
-		shared := 0
-		for shared < min(len(p.groups), len(open)-1) && t.Group[open[shared+1]] == p.groups[shared] {
-			shared++
+	var split func(paths []path, node int32, depth int)
+	split = func(paths []path, node int32, depth int) {
+		for i, p := range paths {
+			switch {
+			case depth == len(p.frames):
+				paths[i].next, t.Leaf[p.sample] = ended, node
+			case inverted:
+				paths[i].next = g.ofFrame[p.frames[len(p.frames)-1-depth]]
+			default:
+				paths[i].next = g.ofFrame[p.frames[depth]]
+			}
 		}
-		open = open[:shared+1]
-		for _, group := range p.groups[shared:] {
-			t.Group, t.Parent = append(t.Group, group), append(t.Parent, open[len(open)-1])
-			open = append(open, int32(len(t.Group)-1))
+		if len(paths) > 1 {
+			slices.SortFunc(paths, func(a, b path) int { return int(a.next - b.next) })
 		}
-		t.Leaf[p.sample] = open[len(open)-1]
+		for len(paths) > 0 {
+			group, alike := paths[0].next, 1
+			for alike < len(paths) && paths[alike].next == group {
+				alike++
+			}
+			if group != ended {
+				t.Group, t.Parent = append(t.Group, group), append(t.Parent, node)
+				split(paths[:alike], int32(len(t.Group)-1), depth+1)
+			}
+			paths = paths[alike:]
+		}
 	}
+	split(paths, 0, 0)
 	return t
 }
 

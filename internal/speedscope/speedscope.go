@@ -51,7 +51,14 @@ func Write(w io.Writer, m *model.Profile) error {
 		unit = m.Type().Unit
 	}
 	threads := map[string]*thread{}
-	for _, s := range m.Samples {
+	// A profile has no order in time. In that of the tree, the viewer opens on a flame graph.
+	order, leaves := make([]int, len(m.Samples)), groups.Tree(false).Leaf
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(int(leaves[a]-leaves[b]), a-b) })
+	for _, i := range order {
+		s := m.Samples[i]
 		if m.Value(s) == 0 {
 			continue
 		}
