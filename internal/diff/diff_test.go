@@ -108,3 +108,11 @@ func TestLengthChangesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestOtherToolsLambdasMatchAcrossRuns(t *testing.T) {
+	a := reporttest.Collapsed(t, "A$$Lambda.0x0012095b98.run;LambdaForm$MH/0x0801.invoke;B$$Lambda$7/1831932724.get 500")
+	b := reporttest.Collapsed(t, "A$$Lambda.0x0034095b98.run;LambdaForm$MH/0x0c01.invoke;B$$Lambda$9/303563356.get 500")
+	if d, err := New(a, b, model.ByMethod, 0); err != nil || len(d.Rows) != 3 || d.Rows[0].Name != "A$$Lambda.run" {
+		t.Errorf("got %+v, %v", d, err)
+	}
+}

@@ -208,23 +208,3 @@ func (m *Profile) CheckAreas() error {
 	}
 	return nil
 }
-
-// Join puts two profiles in one, whose two types are the selected types of a and of b.
-func Join(a, b *Profile) *Profile {
-	m := &Profile{Types: []Type{a.Type(), b.Type()}, Frames: slices.Concat(a.Frames, b.Frames), counts: -1}
-	for side, from := range []*Profile{a, b} {
-		for _, s := range from.Samples {
-			values := make([]int64, 2)
-			values[side] = from.Value(s)
-			s.Values = values
-			if side == 1 {
-				s.Stack = slices.Clone(s.Stack)
-				for i := range s.Stack {
-					s.Stack[i] += int32(len(a.Frames))
-				}
-			}
-			m.Samples = append(m.Samples, s)
-		}
-	}
-	return m
-}
