@@ -21,11 +21,14 @@ func (g *Groups) Tree(inverted bool) *Tree {
 		sample, next int32 // next is the group at the level being split
 	}
 	samples := g.profile.Samples
-	paths := make([]path, len(samples))
+	paths, most := make([]path, len(samples)), 1
 	for i, s := range samples {
 		paths[i] = path{frames: g.frames(s), sample: int32(i)}
+		most += len(paths[i].frames)
 	}
-	t := &Tree{Group: []int32{-1}, Parent: []int32{-1}, Leaf: make([]int32, len(samples)), profile: g.profile}
+	// Room for a node for every frame: what is not touched costs no memory, and growing would copy.
+	t := &Tree{Group: make([]int32, 1, most), Parent: make([]int32, 1, most), Leaf: make([]int32, len(samples)), profile: g.profile}
+	t.Group[0], t.Parent[0] = -1, -1
 	var split func(paths []path, node int32, depth int)
 	split = func(paths []path, node int32, depth int) {
 		for i, p := range paths {
