@@ -41,6 +41,8 @@ const (
 	Folded = "[folded]"
 	// ThreadStart holds the time that a thread uses before it runs any Java code.
 	ThreadStart = "[thread start]"
+	// NotJava holds the time of a thread that is not Java's, where the engine cannot see its stack.
+	NotJava = "[no Java stack]"
 	// UnresolvedPrefix begins the name of every frame that Unresolved makes.
 	UnresolvedPrefix = "[unresolved: "
 )

@@ -1,0 +1,55 @@
+# make, make demo and make test need Go, a C compiler and a JDK. JAVA_HOME chooses the JDK.
+PREFIX ?= /usr/local
+GO ?= go
+
+JAVAC := $(if $(JAVA_HOME),$(JAVA_HOME)/bin/javac,$(shell command -v javac))
+JDK := $(patsubst %/bin/javac,%,$(realpath $(JAVAC)))
+export JAVA_HOME := $(JDK)
+
+JAVA_SOURCES := $(wildcard testdata/java/*.java)
+C_SOURCES := $(wildcard agent/*.[ch] jvmti/*.[ch] safepoint/*.[ch] internal/*/*.[ch] testdata/native/*.c)
+
+# The shim starts the Go runtime itself, and the library exports only its entry points. Its signal
+# handlers outlive any attempt to unload it, and must never wait for the dynamic linker.
+LINK := -Wl,-T,$(CURDIR)/internal/shim/go.ld -Wl,--version-script,$(CURDIR)/agent/exports.map -Wl,-z,now -Wl,-z,nodelete
+LIBRARY = CGO_ENABLED=1 $(GO) build -trimpath -buildmode=c-shared -ldflags '-w -extldflags "$(LINK)"'
+
+.PHONY: all cli library test-library tools demo test lint bench install clean
+
+all: cli library
+
+tools:
+	@command -v $(GO) >/dev/null || { echo "Go is missing: install Go 1.26 or later from https://go.dev/dl" >&2; exit 1; }
+	@command -v $$($(GO) env CC) >/dev/null || { echo "A C compiler is missing: install gcc or clang" >&2; exit 1; }
+	@test -f "$(JDK)/include/jvmti.h" || { echo "A JDK is missing: install one (a JRE is not enough), or set JAVA_HOME" >&2; exit 1; }
+
+# The cgo packages look here, so that plain go commands and editors work after one make.
+build/include/jvmti.h: | tools
+	@mkdir -p $(@D)
+	@ln -sf "$(JDK)"/include/*.h "$(JDK)"/include/linux/*.h $(@D)
+
+cli: tools
+	CGO_ENABLED=0 $(GO) build -trimpath -o build/bin/jprof ./cmd/jprof
+
+library: build/include/jvmti.h | tools
+	$(LIBRARY) -o build/lib/libjprof.so ./agent
+
+# The same library with hooks that inject faults and compare the unwinder with JVMTI.
+test-library: build/include/jvmti.h | tools
+	$(LIBRARY) -tags jproftest -o build/test/libjprof.so ./agent
+
+demo: all
+	@mkdir -p build/demo
+	"$(JDK)/bin/javac" -d build/demo testdata/java/Demo.java
+	build/bin/jprof run -o build/demo/profile.pb.gz -- "$(JDK)/bin/java" -cp build/demo Demo
+
+# The tests on real JVMs measure CPU time, so packages run one at a time.
+test: all
+	$(GO) test -p 1 -count 1 -timeout 15m ./...
+
+install: all
+	install -D -m 755 build/bin/jprof "$(DESTDIR)$(PREFIX)/bin/jprof"
+	install -D -m 644 build/lib/libjprof.so "$(DESTDIR)$(PREFIX)/lib/libjprof.so"
+
+clean:
+	rm -rf build

@@ -1,0 +1,147 @@
+//go:build jproftest
+
+package main
+
+// #include "../jvmti/calls.h"
+import "C"
+
+import (
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"jprof/internal/capture"
+	"jprof/internal/frames"
+	"jprof/internal/output"
+	"jprof/internal/replay"
+	"jprof/internal/sample"
+	"jprof/internal/session"
+	"jprof/internal/shim"
+	"jprof/jvmti"
+	"jprof/stacktrace"
+)
+
+// checker traces each sample again with a tracer of its own, and prints "agree" or "differ" for each
+// comparison. The hooks are:
+//
+//   - full: an incremental trace against a full one
+//   - oracle: the Java frames of a suspended thread against JVMTI's; needs engine=safepoint
+//   - save=FILE: no comparison, but the latest samples of the main thread go to a file for replay
+type checker struct {
+	capture.Reader
+	process replay.Process
+	stubs   jvmti.Stubs
+	tracer  *replay.Tracer
+	traces  map[int]*stacktrace.Trace
+	main    int
+	kept    []sample.Sample
+	oracle  sync.Map // by the weight that marks a sample: a channel with JVMTI's frames
+}
+
+func init() {
+	if hook != "full" && hook != "oracle" && hook != "save" {
+		return
+	}
+	c := &checker{process: replay.Process{Symbols: map[string]uint64{}, LinkList: shim.LinkList()}, traces: map[int]*stacktrace.Trace{}}
+	session.Intercept = func(r capture.Reader) capture.Reader {
+		if c.Reader = r; c.tracer == nil {
+			c.tracer = must(c.process.NewTracer(shim.Memory{}, jvmti.Symbol))
+			if hook == "oracle" {
+				shim.Go(c.consult)
+			}
+		}
+		return c
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (c *checker) NextRound() {
+	stubs := c.stubs.New()
+	c.process.Stubs = append(c.process.Stubs, stubs...)
+	c.tracer.VM.AddStubs(stubs)
+	c.tracer.NextRound()
+	c.Reader.NextRound()
+}
+
+func (c *checker) Thread(slot int, kind, name string) {
+	if name == "main" {
+		c.main = slot
+	}
+	c.Reader.Thread(slot, kind, name)
+}
+
+func (c *checker) Sample(s *sample.Record) {
+	if c.Reader.Sample(s); s.Marker != "" {
+		return
+	}
+	if c.traces[s.Slot] == nil {
+		c.traces[s.Slot] = &stacktrace.Trace{}
+	}
+	leaf := c.tracer.Trace(&s.Sample, c.traces[s.Slot]).Leaf
+	switch expected, marked := c.oracle.LoadAndDelete(s.Weight); {
+	case hook == "full":
+		compare(c.tracer.Stack(leaf, false), c.tracer.Stack(c.tracer.Trace(&s.Sample, &stacktrace.Trace{}).Leaf, false))
+	case marked:
+		if want := <-expected.(chan []string); len(want) > 0 {
+			compare(c.tracer.Stack(leaf, true), want)
+		}
+	case hook == "save" && s.Slot == c.main:
+		c.save(s.Sample)
+	}
+	debugSample(c, s, leaf)
+}
+
+func compare(got, want []string) {
+	if slices.Equal(got, want) {
+		shim.Say("agree %d", len(got))
+	} else {
+		shim.Say("differ\n\t%s\nwant\n\t%s", strings.Join(got, "\n\t"), strings.Join(want, "\n\t"))
+	}
+}
+
+func (c *checker) save(s sample.Sample) {
+	const skipped, kept = 600, 400 // the program warms up first
+	s.Stack = slices.Clone(s.Stack)
+	if c.kept = append(c.kept, s); len(c.kept) == skipped+kept {
+		saved := must(replay.Record(c.process, shim.Memory{}, jvmti.Symbol, c.kept[skipped:]))
+		must(0, must(output.New(hookArgument)).Write(saved.Write))
+	}
+}
+
+// consult suspends the main thread again and again, and takes its stack both ways.
+func (c *checker) consult() {
+	runtime.LockOSThread()
+	env := must(jvmti.Attach())
+	for _, capability := range []jvmti.Capability{jvmti.CanSuspend, jvmti.CanGetSourceFileName, jvmti.CanGetLineNumbers} {
+		must(0, env.Take(capability))
+	}
+	buffer := make([]jvmti.Frame, stacktrace.MaxDepth)
+	for mark := time.Duration(1); ; mark++ {
+		time.Sleep(time.Millisecond)
+		slot := capture.Thread(c.main)
+		thread := jvmti.Thread(slot.Ref())
+		if thread == 0 || C.jprof_SuspendThread(C.jthread(thread)) != C.JVMTI_ERROR_NONE {
+			continue
+		}
+		// JVMTI's walk comes first: on JDK 8 and 11, only that waits for the thread to stop.
+		trace, _ := env.Trace(thread, buffer)
+		expected := make(chan []string, 1)
+		c.oracle.Store(mark, expected)
+		slot.Copy(mark)
+		C.jprof_ResumeThread(C.jthread(thread))
+		var want []string
+		for _, f := range trace {
+			function, lines, _ := env.Method(f.Method)
+			want = append(want, replay.Describe(function, frames.LineAt(lines, int(max(f.BCI, 0)))))
+		}
+		expected <- want
+	}
+}

@@ -1,0 +1,7 @@
+#ifndef JPROF_ENTRY_H
+#define JPROF_ENTRY_H
+
+// What the JVM's threads ask of Go. The answer is 0 for success.
+enum jprof_command { JPROF_LOAD, JPROF_INIT, JPROF_ATTACH, JPROF_DEATH };
+
+#endif

@@ -1,0 +1,49 @@
+package cct
+
+import "slices"
+
+// Full reports whether the tree has passed its memory limit.
+func (t *Tree) Full() bool { return t.Bytes() > t.limit }
+
+// Folds counts the calls of Compact. A Node is valid only while the count stays the same.
+func (t *Tree) Folds() int { return t.folds }
+
+// Compact brings the tree down to half of its limit. Each cold subtree's weight moves to the folded
+// frame under its nearest warm caller, so the total of every warm context and label stays the same.
+func (t *Tree) Compact() {
+	totals := t.totals()
+	ranked := slices.Sorted(slices.Values(totals))
+	for keep := len(ranked) / 3; ; keep /= 2 {
+		small := t.fold(totals, ranked[len(ranked)-1-keep])
+		if small.Bytes() <= t.limit/2 || keep == 0 {
+			small.folds = t.folds + 1
+			*t = *small
+			return
+		}
+	}
+}
+
+// totals gives value 0 of each node with all of its callees.
+func (t *Tree) totals() []int64 {
+	totals := make([]int64, t.Len())
+	for c := range t.Cells() {
+		totals[c.Node] += c.Values[0]
+	}
+	for n := Node(len(totals) - 1); n > Root; n-- {
+		parent, _ := t.Parent(n)
+		totals[parent] += totals[n]
+	}
+	return totals
+}
+
+func (t *Tree) fold(totals []int64, cold int64) *Tree {
+	return t.rebuild(func(to *Tree, n, parent Node, frame Frame) Node {
+		if totals[n] > cold {
+			return to.Child(parent, frame)
+		}
+		if caller, _ := t.Parent(n); caller != Root && totals[caller] <= cold {
+			return parent
+		}
+		return to.Child(parent, t.folded)
+	})
+}

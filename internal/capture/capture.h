@@ -1,0 +1,177 @@
+// What runs on a sampled thread: the copy of its state into a ring, and the table of threads.
+#ifndef JPROF_CAPTURE_H
+#define JPROF_CAPTURE_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+// ring.c: records from many writers to Go. A writer never waits.
+
+enum { JPROF_RING_SIZE = 16 << 20, JPROF_MAX_RINGS = 8, JPROF_RECORD_ALIGN = 64 };
+
+enum jprof_record_type { JPROF_PADDING, JPROF_SAMPLE, JPROF_THREAD };
+
+struct jprof_record {
+    _Atomic uint64_t stamp; // set last, when the record is whole
+    uint32_t size;
+    uint16_t type;
+    uint16_t slot; // of the thread that it is about
+};
+
+struct jprof_ring {
+    // The count of bytes reserved in the high half, and of bytes read in the low half. One word lets
+    // the reader rewind an empty ring, so that the same few pages serve and stay in the cache.
+    _Alignas(64) _Atomic uint64_t cursors;
+    char *data;
+};
+
+struct jprof_rings {
+    struct jprof_ring ring[JPROF_MAX_RINGS];
+    uint32_t count;
+    uint64_t secret; // a whole record's stamp is this, exclusive-or its offset
+    _Atomic int64_t lost_samples, lost_weight;
+    _Atomic uint32_t awake;
+};
+
+extern struct jprof_rings jprof_rings;
+
+// Returns NULL if the ring is full. Small records still fit when large ones no longer do.
+struct jprof_record *jprof_reserve(uint16_t slot, uint16_t type, uint64_t size);
+void jprof_commit(struct jprof_record *record);
+void jprof_wake(void);
+void jprof_sleep(int64_t nanoseconds);
+
+// threads.c: a slot for each thread of the process.
+
+enum { JPROF_MAX_THREADS = 1 << 16, JPROF_BIRTHS = 1 << 10, JPROF_MAX_NAME = 512 };
+
+enum jprof_thread_kind { JPROF_JAVA, JPROF_NATIVE, JPROF_JIT, JPROF_GC, JPROF_VM };
+
+struct jprof_thread {
+    _Atomic uintptr_t vm;  // its JavaThread; 0 if it has none, or the VM's layout is unknown
+    _Atomic uintptr_t ref; // a JNI reference to its Thread, if the engine wants one
+    _Atomic int64_t ended; // its CPU time when it left the JVM, or 0
+    _Atomic uint32_t serial;
+    _Atomic uint32_t kind;
+};
+
+struct jprof_threads {
+    _Atomic int32_t id[JPROF_MAX_THREADS]; // 0 for a free slot
+    struct jprof_thread slot[JPROF_MAX_THREADS];
+    _Atomic uint32_t count; // slots that have ever been used
+    _Atomic uint32_t births;
+    _Atomic uint32_t born[JPROF_BIRTHS]; // the latest slots to get a thread
+};
+
+extern struct jprof_threads jprof_threads;
+
+// How a thread came to our notice, which decides what becomes of the CPU time that it has used.
+enum jprof_origin { JPROF_PRESENT, JPROF_STARTED, JPROF_FOUND };
+
+struct jprof_new_thread {
+    int32_t id;
+    uint32_t kind, origin;
+    uintptr_t vm, ref;
+};
+
+// The engine's part in a thread's life. spent is CPU time that no timer has seen.
+struct jprof_engine {
+    void (*watch)(uint16_t slot, int64_t spent, uint32_t flag);
+    void (*unwatch)(uint16_t slot);
+    bool wants_references;
+};
+
+// Opens the table.
+void jprof_set_engine(const struct jprof_engine *engine);
+// Frees every slot, and takes no more threads.
+void jprof_close_table(void);
+// Returns NULL while the table is closed.
+const struct jprof_engine *jprof_current_engine(void);
+void jprof_thread_add(struct jprof_new_thread thread, const char *name);
+void jprof_thread_end(int32_t id);
+// Frees a slot that still has this serial.
+void jprof_thread_free(uint16_t slot, uint32_t serial);
+// Returns a reference that the table no longer holds, or 0. Only the one thread that uses references
+// may delete them.
+uintptr_t jprof_take_retired(void);
+int64_t jprof_thread_cpu(int32_t id);
+clockid_t jprof_thread_clock(int32_t id);
+
+struct jprof_thread_record {
+    struct jprof_record record;
+    uint32_t kind;
+    char name[];
+};
+
+// capture.c: samples.
+
+struct jprof_layout {
+    uint64_t env, state, anchor, stack_base, stack_size, deopt_array, deopt_count, object, virtual_thread;
+    bool known, object_is_handle, compressed, coloured, forwarding;
+    uint64_t base, shift, bad_mask;
+    uint64_t thread_name, string_value, string_coder, array_length, array_data;
+    uint64_t continuation_entry, tail, chunk_parent, chunk_size, chunk_sp, chunk_stack, chunk_bottom, chunk_arguments;
+    uintptr_t unloads; // the address of the VM's count of unloaded classes, or 0
+};
+
+extern struct jprof_layout jprof_layout;
+
+// Goes up when a collection pause begins and when it ends, so it is odd during one.
+extern _Atomic uint64_t jprof_pauses;
+
+enum jprof_sample_flag {
+    JPROF_INTERRUPTED = 1 << 0,
+    JPROF_IN_JAVA = 1 << 1,
+    JPROF_TRUNCATED = 1 << 2,
+    JPROF_WIDE_NAME = 1 << 3, // UTF-16, not Latin-1
+    JPROF_NAMED = 1 << 4,
+    JPROF_MOUNTED = 1 << 5, // the name is a virtual thread's
+    JPROF_COARSE = 1 << 6,  // a sample with no weight may later supply its native frames
+    // A sample with one of these has no stack.
+    JPROF_LOST = 1 << 8,
+    JPROF_BEFORE_START = 1 << 9,
+    JPROF_BEFORE_FOUND = 1 << 10,
+    JPROF_UNREACHED = 1 << 11,
+    JPROF_NOT_JAVA = 1 << 12,
+};
+
+enum { JPROF_REGISTERS = 17, JPROF_MAX_STACK = 4 << 20 };
+
+// The name, the kernel's records and the stack follow, each padded to whole words.
+struct jprof_sample {
+    struct jprof_record record;
+    int64_t weight;
+    uint32_t flags, name_size, kernel_size, stack_size;
+    uint64_t unloads, collections, rebuilding, code, low, base;
+    uint64_t context[JPROF_REGISTERS + 3];
+};
+
+// The kernel's records of a sample, in the one or two pieces that its ring holds them in.
+struct jprof_kernel_records {
+    const char *piece[2];
+    uint32_t size[2];
+};
+
+// HotSpot's thread states.
+enum { JPROF_STATE_IN_NATIVE = 4, JPROF_STATE_IN_VM = 6, JPROF_STATE_IN_JAVA = 8, JPROF_STATE_BLOCKED = 10 };
+
+// Returns 0 for a thread without a JavaThread.
+uint32_t jprof_thread_state(uint16_t slot);
+// Copies the calling thread, from its signal handler.
+void jprof_capture_self(uint16_t slot, int64_t weight, const void *context, const struct jprof_kernel_records *kernel);
+// Copies another thread from its anchor. Returns false, and writes no sample, if its Java frames moved.
+bool jprof_capture_other(uint16_t slot, int64_t weight, uint32_t flags);
+// Writes a sample without a stack.
+void jprof_capture_weight(uint16_t slot, int64_t weight, uint32_t flag);
+uint64_t jprof_unloads(void);
+
+// heap.c: what a sample needs from the Java heap.
+
+// Copies the name of the thread that runs on vm into a sample, whose name has JPROF_MAX_NAME of room.
+uint32_t jprof_copy_name(uintptr_t vm, char *to, uint32_t *flags);
+// Copies the frozen frames of the virtual thread that runs on vm, or only measures them if to is NULL.
+uint64_t jprof_copy_frozen(uintptr_t vm, char *to, uint64_t room);
+
+#endif

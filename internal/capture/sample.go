@@ -1,0 +1,80 @@
+package capture
+
+// #include "capture.h"
+import "C"
+
+import (
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"jprof/internal/hotspot"
+	"jprof/internal/sample"
+	"jprof/internal/schema"
+)
+
+// markers names the samples that have a weight and no stack.
+var markers = map[C.uint32_t]string{
+	C.JPROF_LOST:         schema.Lost,
+	C.JPROF_BEFORE_START: schema.ThreadStart,
+	C.JPROF_BEFORE_FOUND: schema.Unresolved("before the thread was found"),
+	C.JPROF_NOT_JAVA:     schema.NotJava,
+	C.JPROF_UNREACHED:    schema.Unresolved("thread not stopped"),
+}
+
+func decode(s *sample.Record, record []byte) {
+	c := (*C.struct_jprof_sample)(unsafe.Pointer(&record[0]))
+	has := func(flag C.uint32_t) bool { return c.flags&flag != 0 }
+	*s = sample.Record{Slot: int(c.record.slot), Weight: time.Duration(c.weight), Coarse: has(C.JPROF_COARSE)}
+	if c.flags >= C.JPROF_LOST {
+		s.Marker = markers[c.flags&^C.JPROF_COARSE]
+		return
+	}
+	rest := record[C.sizeof_struct_jprof_sample:]
+	s.Name = sample.Name{Bytes: rest[:c.name_size], Known: has(C.JPROF_NAMED), Wide: has(C.JPROF_WIDE_NAME)}
+	rest = rest[(c.name_size+7)&^7:]
+	s.Kernel, s.Mounted = words(rest[:c.kernel_size]), has(C.JPROF_MOUNTED)
+	s.Sample = sample.Sample{
+		Epoch:       sample.Epoch{Unloads: uint64(c.unloads), Collections: uint64(c.collections)},
+		Context:     *(*sample.Context)(unsafe.Pointer(&c.context)),
+		Interrupted: has(C.JPROF_INTERRUPTED), InJava: has(C.JPROF_IN_JAVA), Truncated: has(C.JPROF_TRUNCATED),
+		Rebuilding: uint64(c.rebuilding), Code: uint64(c.code), Low: uint64(c.low), Base: uint64(c.base),
+		Stack: words(rest[c.kernel_size:][:c.stack_size]),
+	}
+}
+
+func words(b []byte) []uint64 {
+	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/8)
+}
+
+// Now gives the present epoch.
+func Now() sample.Epoch {
+	return sample.Epoch{Unloads: uint64(C.jprof_unloads()), Collections: (*atomic.Uint64)(unsafe.Pointer(&C.jprof_pauses)).Load() / 2}
+}
+
+// Layout is all that the C half knows of the VM.
+type Layout struct {
+	Thread  hotspot.ThreadLayout
+	Heap    hotspot.HeapLayout
+	Env     uint64 // the offset of the JNIEnv in a JavaThread
+	Unloads uint64 // the address of the count of unloaded classes, or 0
+}
+
+// SetLayout must come before any thread is added. Without it, threads have no JavaThread.
+func SetLayout(l Layout) {
+	type u = C.uint64_t
+	t, h := l.Thread, l.Heap
+	C.jprof_layout = C.struct_jprof_layout{
+		known: true, env: u(l.Env), unloads: C.uintptr_t(l.Unloads),
+		state: u(t.State), anchor: u(t.Anchor), stack_base: u(t.StackBase), stack_size: u(t.StackSize),
+		deopt_array: u(t.DeoptArray), deopt_count: u(t.DeoptCount),
+		object: u(t.Object), virtual_thread: u(t.VirtualThread), object_is_handle: C.bool(t.ObjectIsHandle),
+		compressed: C.bool(h.Compressed), coloured: C.bool(h.Coloured), forwarding: C.bool(h.Forwarding),
+		base: u(h.Base), shift: u(h.Shift), bad_mask: u(h.BadMask),
+		thread_name: u(h.ThreadName), string_value: u(h.StringValue), string_coder: u(h.StringCoder),
+		array_length: u(h.ArrayLength), array_data: u(h.ArrayData),
+		continuation_entry: u(h.ContinuationEntry), tail: u(h.Tail),
+		chunk_parent: u(h.ChunkParent), chunk_size: u(h.ChunkSize), chunk_sp: u(h.ChunkSP), chunk_stack: u(h.ChunkStack),
+		chunk_bottom: u(h.ChunkBottom), chunk_arguments: u(h.ChunkArguments),
+	}
+}

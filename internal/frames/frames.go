@@ -1,0 +1,117 @@
+// Package frames numbers the frames that stacks are made of. It holds copies of their names, so a
+// frame outlives the class that it came from. It may import only native and schema.
+package frames
+
+import (
+	"encoding/binary"
+
+	"jprof/internal/native"
+	"jprof/internal/schema"
+)
+
+// ID numbers a frame, from 1.
+type ID = uint32
+
+// Kind says where a frame's code comes from.
+type Kind uint8
+
+// Kinds of frame.
+const (
+	Marker Kind = iota
+	Java
+	Stub
+	Native
+	Kernel
+)
+
+// Function is a method, or any other named code.
+type Function struct {
+	Name, SystemName, File string
+}
+
+// Line is a place in a function.
+type Line struct {
+	Function uint32 // an index for Table.Function
+	Number   int32
+}
+
+// Frame is one physical frame. Native and kernel frames have an address until they are named.
+type Frame struct {
+	Kind    Kind
+	Lines   []Line // the innermost inlined method first
+	Library *native.Library
+	Address uint64
+}
+
+// limit bounds the table, in bytes, for programs that generate new classes without end.
+const limit = 64 << 20
+
+// Table is not safe for concurrent use.
+type Table struct {
+	frames    []Frame
+	byKey     map[string]ID
+	functions []Function
+	byName    map[Function]uint32
+	key       []byte
+	bytes     int
+	overflow  ID
+}
+
+// NewTable returns a table without frames of the program.
+func NewTable() *Table {
+	t := &Table{frames: []Frame{{}}, byKey: map[string]ID{}, byName: map[Function]uint32{}}
+	t.overflow = t.Unresolved("too many distinct frames")
+	return t
+}
+
+// Frame looks up an ID.
+func (t *Table) Frame(id ID) Frame { return t.frames[id] }
+
+// Len is one more than the greatest ID.
+func (t *Table) Len() int { return len(t.frames) }
+
+// Function looks up Line.Function.
+func (t *Table) Function(i uint32) Function { return t.functions[i] }
+
+// Line returns a place in f.
+func (t *Table) Line(f Function, number int) Line {
+	i, ok := t.byName[f]
+	if !ok && t.bytes < limit {
+		i = uint32(len(t.functions))
+		t.functions = append(t.functions, f)
+		t.byName[f] = i
+		t.bytes += 128 + len(f.Name) + len(f.SystemName) + len(f.File)
+	}
+	return Line{i, int32(number)}
+}
+
+// Add returns the ID of f. The table keeps a copy of f.Lines.
+func (t *Table) Add(f Frame) ID {
+	key := binary.AppendUvarint(append(t.key[:0], byte(f.Kind), byte(len(f.Lines))), f.Address)
+	for _, line := range f.Lines {
+		key = binary.AppendVarint(binary.AppendUvarint(key, uint64(line.Function)), int64(line.Number))
+	}
+	if f.Library != nil {
+		key = binary.AppendUvarint(key, uint64(f.Library.Serial))
+	}
+	t.key = key
+	if id, ok := t.byKey[string(key)]; ok {
+		return id
+	}
+	if t.bytes >= limit {
+		return t.overflow
+	}
+	f.Lines = append([]Line(nil), f.Lines...)
+	t.frames = append(t.frames, f)
+	t.byKey[string(key)] = ID(len(t.frames) - 1)
+	t.bytes += 96 + 8*len(f.Lines) + len(key)
+	return ID(len(t.frames) - 1)
+}
+
+// Named returns a frame that has only a name.
+func (t *Table) Named(kind Kind, name string) ID {
+	return t.Add(Frame{Kind: kind, Lines: []Line{t.Line(Function{Name: name}, 0)}})
+}
+
+// Unresolved returns the marker for frames that could not be traced.
+func (t *Table) Unresolved(reason string) ID { return t.Named(Marker, schema.Unresolved(reason)) }

@@ -1,0 +1,141 @@
+package hotspot
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"jprof/internal/frames"
+	"jprof/internal/sample"
+)
+
+// Method is a copy of what the VM knows of a method.
+type Method struct {
+	Addr     uint64
+	Function frames.Function
+	Native   bool
+	Since    sample.Epoch
+
+	code, codeSize uint64
+	lines          []frames.LineStart
+	identity       []byte
+	round          uint64
+	gone           bool
+}
+
+// Line gives the source line of a bytecode, or 0.
+func (m *Method) Line(bci int) int { return frames.LineAt(m.lines, max(bci, 0)) }
+
+// BCI turns an interpreter's bytecode pointer into an index, if it points into this method.
+func (m *Method) BCI(bcp uint64) (int, bool) { return int(bcp - m.code), bcp-m.code < m.codeSize }
+
+// BCP is the address of a bytecode.
+func (m *Method) BCP(bci int) uint64 { return m.code + uint64(bci) }
+
+// Method reads the Method at addr.
+func (vm *VM) Method(addr uint64) (*Method, error) {
+	if m := vm.methods[addr]; m != nil && vm.HasMethod(m) {
+		return m, nil
+	}
+	m := vm.readMethod(addr)
+	if m == nil {
+		return nil, ErrNoMethod
+	}
+	vm.methods[addr] = m
+	return m, nil
+}
+
+// HasMethod reports whether m is still where it was read.
+func (vm *VM) HasMethod(m *Method) bool {
+	if m.round != vm.round && !m.gone {
+		m.round, m.gone = vm.round, !vm.sameMethod(m)
+	}
+	return !m.gone
+}
+
+func (vm *VM) sameMethod(m *Method) bool {
+	vm.scratch = vm.identifyMethod(vm.scratch[:0], m.Addr)
+	return vm.mem.Err() == nil && bytes.Equal(vm.scratch, m.identity)
+}
+
+// identifyMethod includes the text of names: a Method has no serial number, and a class that replaces
+// an unloaded one of the same shape can get all of its addresses.
+func (vm *VM) identifyMethod(id []byte, addr uint64) []byte {
+	body := vm.get(addr, vm.constMethod)
+	pool := vm.get(body, vm.constants)
+	for _, word := range [...]uint64{body, pool, vm.get(body, vm.constSize), vm.get(body, vm.signatureIndex)} {
+		id = binary.LittleEndian.AppendUint64(id, word)
+	}
+	id = vm.appendSymbol(id, vm.get(vm.get(pool, vm.poolHolder), vm.className))
+	return vm.appendSymbol(id, vm.poolSymbol(pool, vm.get(body, vm.nameIndex)))
+}
+
+func (vm *VM) readMethod(addr uint64) *Method {
+	const nativeFlag, hasLines = 0x100, 1
+	m := &Method{Addr: addr, round: vm.round, identity: vm.identifyMethod(nil, addr)}
+	body := vm.get(addr, vm.constMethod)
+	pool := vm.get(body, vm.constants)
+	class := vm.get(pool, vm.poolHolder)
+	descriptor := vm.symbol(vm.poolSymbol(pool, vm.get(body, vm.signatureIndex)))
+	if vm.mem.Err() != nil || addr%8 != 0 || len(descriptor) < len("()V") || descriptor[0] != '(' {
+		return nil
+	}
+	m.Function = frames.JavaFunction(vm.symbol(vm.get(class, vm.className)),
+		vm.symbol(vm.poolSymbol(pool, vm.get(body, vm.nameIndex))), descriptor, vm.sourceFile(pool, class))
+	m.Native = vm.mem.Uint(addr+vm.accessFlags.offset, 2)&nativeFlag != 0
+	m.code, m.codeSize = body+vm.constMethodSize, vm.get(body, vm.codeSize)
+	if vm.get(body, vm.constFlags)&hasLines != 0 {
+		m.lines = vm.readLines(m.code+m.codeSize, body+8*vm.get(body, vm.constSize))
+	}
+	m.Since = vm.Now()
+	if !vm.sameMethod(m) {
+		return nil
+	}
+	return m
+}
+
+func (vm *VM) sourceFile(pool, class uint64) string {
+	var index uint64
+	if vm.poolSource.exists() {
+		index = vm.get(pool, vm.poolSource)
+	} else if vm.classSource.exists() {
+		index = vm.get(class, vm.classSource)
+	}
+	// A method-handle intrinsic has its class's index, and a small pool of its own.
+	if index == 0 || index >= vm.get(pool, vm.poolLength) {
+		return ""
+	}
+	return vm.symbol(vm.poolSymbol(pool, index))
+}
+
+// readLines decodes steps from the previous row: 5 bits of bci and 3 of line in a byte, or 0xff and
+// two numbers. A zero byte ends the table.
+func (vm *VM) readLines(addr, limit uint64) []frames.LineStart {
+	var table []frames.LineStart
+	var row frames.LineStart
+	for in := (stream{vm, addr}); in.addr < limit && len(table) < 1<<16; table = append(table, row) {
+		switch b := int(in.byte()); b {
+		case 0:
+			return table
+		case 0xff:
+			row.BCI += in.signed()
+			row.Line += in.signed()
+		default:
+			row.BCI, row.Line = row.BCI+b>>3, row.Line+b&7
+		}
+	}
+	return table
+}
+
+// poolSymbol masks the low bit, which JDK 8 uses as a tag.
+func (vm *VM) poolSymbol(pool, index uint64) uint64 {
+	return vm.mem.Word(pool+vm.poolSize+8*index) &^ 1
+}
+
+func (vm *VM) symbol(addr uint64) string { return string(vm.appendSymbol(nil, addr)) }
+
+func (vm *VM) appendSymbol(to []byte, addr uint64) []byte {
+	start := len(to)
+	to = append(to, make([]byte, vm.get(addr, vm.symbolLength))...)
+	vm.mem.Fill(addr+vm.symbolBody.offset, to[start:])
+	return to
+}

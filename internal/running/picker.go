@@ -1,0 +1,179 @@
+// Package running finds, at random moments, the threads that are on a core. Each that it catches
+// stands for one interval of CPU time. It imports nothing of ours.
+package running
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// State is what the VM knows a thread to be doing.
+type State uint8
+
+// States of a thread.
+const (
+	Opaque    State = iota // the VM does not say
+	Executing              // in Java or in the VM, so on a core or waiting for one
+	InNative               // in a native method, which may be a blocking call
+	Blocked                // waiting in the VM
+)
+
+// Threads is a table of threads, by slot. Its methods are in the order of their cost.
+type Threads interface {
+	Slots() int
+	// Births names the slots that got a thread since the last call.
+	Births(born func(slot int))
+	// Look gives a number that changes with the slot's thread, or 0 for none.
+	Look(slot int) (serial uint32, state State)
+	// CPU is negative for a thread that is gone.
+	CPU(slot int) time.Duration
+	// Runnable asks the kernel whether the thread wants a core.
+	Runnable(slot int) bool
+}
+
+const (
+	// A thread is hot, and examined at every tick, until it has used no CPU for this long.
+	coolsAfter = time.Second
+	// Cold threads are swept at a fixed rate, so a tick's work does not grow with their number.
+	stateSweep, clockSweep = 10 * time.Microsecond, 250 * time.Microsecond // for each thread
+)
+
+type thread struct {
+	serial           uint32
+	hot              bool
+	catches          int
+	cpu, charged     time.Duration // on its CPU clock
+	examined, active time.Duration // on the picker's clock
+}
+
+// waiter is a thread that has run since the last tick, and is not on a core now.
+type waiter struct {
+	slot          int
+	state         State
+	ran, estimate time.Duration
+}
+
+// Picker is not safe for concurrent use.
+type Picker struct {
+	table    Threads
+	interval time.Duration
+	now      time.Duration
+	threads  []thread
+	hot      []int
+	waiters  []waiter
+
+	nextState, nextClock int
+}
+
+// NewPicker returns a picker for ticks that are interval apart, on average.
+func NewPicker(table Threads, interval time.Duration) *Picker {
+	return &Picker{table: table, interval: interval}
+}
+
+// Tick calls caught for each thread that is running, with the CPU time that it stands for. span is
+// the time that the tick stands for: the interval, or a multiple if ticks were missed.
+func (p *Picker) Tick(span time.Duration, caught func(slot int, weight time.Duration)) {
+	p.now += span
+	p.table.Births(p.heat)
+	p.sweep()
+	p.waiters = p.waiters[:0]
+	p.hot = slices.DeleteFunc(p.hot, func(slot int) bool {
+		p.threads[slot].hot = p.examine(slot, caught)
+		return !p.threads[slot].hot
+	})
+	p.displaced(caught)
+}
+
+func (p *Picker) thread(slot int) *thread {
+	if slot >= len(p.threads) {
+		p.threads = append(p.threads, make([]thread, slot+1-len(p.threads))...)
+	}
+	return &p.threads[slot]
+}
+
+func (p *Picker) heat(slot int) {
+	if t := p.thread(slot); !t.hot {
+		t.hot, t.active, p.hot = true, p.now, append(p.hot, slot)
+	}
+}
+
+func (p *Picker) sweep() {
+	slots := p.table.Slots()
+	for range min(slots, max(32, int(p.interval/stateSweep))) {
+		if p.nextState = (p.nextState + 1) % slots; !p.thread(p.nextState).hot {
+			if _, state := p.table.Look(p.nextState); state == Executing {
+				p.heat(p.nextState)
+			}
+		}
+	}
+	for range min(slots, max(2, int(p.interval/clockSweep))) {
+		p.nextClock = (p.nextClock + 1) % slots
+		if t := p.thread(p.nextClock); !t.hot {
+			if serial, _ := p.table.Look(p.nextClock); serial != 0 && (serial != t.serial || p.table.CPU(p.nextClock) > t.cpu) {
+				p.heat(p.nextClock)
+			}
+		}
+	}
+}
+
+// examine reports whether the thread stays hot.
+func (p *Picker) examine(slot int, caught func(int, time.Duration)) bool {
+	t := &p.threads[slot]
+	serial, state := p.table.Look(slot)
+	if serial == 0 {
+		return false
+	}
+	cpu := p.table.CPU(slot)
+	if cpu < 0 {
+		return false
+	}
+	if serial != t.serial {
+		*t = thread{serial: serial, cpu: max(cpu-p.interval, 0), charged: cpu, examined: p.now, active: p.now}
+	}
+	ran, unseen := cpu-t.cpu, p.now-t.examined
+	t.cpu, t.examined = cpu, p.now
+	if ran <= 0 {
+		return p.now-t.active < coolsAfter
+	}
+	t.active = p.now
+	// A thread that was cold may have run for several ticks before the sweep came to it.
+	estimate := max(p.interval, min(ran, unseen))
+	if p.table.CPU(slot) > cpu {
+		caught(slot, t.charge(estimate))
+	} else {
+		p.waiters = append(p.waiters, waiter{slot, state, ran, estimate})
+	}
+	return true
+}
+
+// displaced catches the thread whose core the picker has taken, if any. It is one of those that want
+// a core, and likelier the more it has just run.
+func (p *Picker) displaced(caught func(int, time.Duration)) {
+	const maxQuestions = 3
+	for range min(len(p.waiters), maxQuestions) {
+		var total time.Duration
+		chosen := 0
+		for i, w := range p.waiters {
+			if total += w.ran; rand.N(total) < w.ran {
+				chosen = i
+			}
+		}
+		if w := p.waiters[chosen]; w.state == Executing || p.table.Runnable(w.slot) {
+			caught(w.slot, p.threads[w.slot].charge(w.estimate))
+			return
+		}
+		p.waiters = slices.Delete(p.waiters, chosen, chosen+1)
+	}
+}
+
+// charge steers a thread's total to its CPU clock, slowly. The whole difference would favour the end of
+// each burst of work, and correcting a first catch would cheat the threads that never get a second.
+func (t *thread) charge(estimate time.Duration) time.Duration {
+	const settled, gain = 4, 16
+	if t.catches++; t.catches > settled {
+		estimate = max(estimate+(t.cpu-t.charged-estimate)/gain, estimate/gain)
+	}
+	t.charged += estimate
+	return estimate
+}

@@ -1,0 +1,79 @@
+package session
+
+import (
+	"os"
+
+	"jprof/internal/capture"
+	"jprof/internal/hotspot"
+	"jprof/internal/native"
+	"jprof/internal/recording"
+	"jprof/internal/shim"
+	"jprof/jvmti"
+)
+
+// vm is the JVM that hosts the agent.
+type vm struct {
+	hotspot *hotspot.VM
+	unknown error // why its stacks cannot be read; then hotspot is nil
+	stubs   jvmti.Stubs
+	eetop   uint64 // the field of a Thread that holds the address of its JavaThread
+}
+
+// OpenLayout reads the VM's layout. Tests replace it to play a JVM that jprof does not know.
+var OpenLayout = func() (*hotspot.VM, error) { return hotspot.Open(shim.Memory{}, jvmti.Symbol) }
+
+// listening is true once the JVM sends events, which it then does for good.
+var listening bool
+
+func openVM() *vm {
+	v := &vm{}
+	if v.hotspot, v.unknown = OpenLayout(); v.unknown != nil {
+		v.hotspot = nil
+		return v
+	}
+	v.hotspot.Now = capture.Now
+	// The compilers then describe every instruction, not only safepoints. The code stays the same.
+	if flag := v.hotspot.UnsetFlag("DebugNonSafepoints"); flag != 0 {
+		_ = shim.Memory{}.Write(flag, []byte{1})
+	}
+	return v
+}
+
+func (v *vm) start(env jvmti.Env) error {
+	if !listening {
+		if err := env.Listen(); err != nil {
+			return err
+		}
+		listening = true
+	}
+	if v.unknown == nil {
+		if v.unknown = v.describe(env); v.unknown != nil {
+			v.hotspot = nil
+		}
+	}
+	return nil
+}
+
+// describe tells the C half where things are.
+func (v *vm) describe(env jvmti.Env) (err error) {
+	h := v.hotspot
+	h.AddStubs(v.stubs.New())
+	if err := h.FindCode(); err != nil {
+		return err
+	}
+	layout := capture.Layout{Thread: h.ThreadLayout(), Unloads: h.Counter("java.cls.unloadedClasses")}
+	if layout.Heap, err = h.HeapLayout(env); err != nil {
+		return err
+	}
+	if v.eetop, err = env.FieldID("java/lang/Thread", "eetop", "J"); err != nil {
+		return err
+	}
+	layout.Env = env.Address() - env.Long(env.CurrentThread(), v.eetop)
+	capture.SetLayout(layout)
+	return nil
+}
+
+func (v *vm) source() recording.Source {
+	program, _ := os.Executable()
+	return recording.Source{VM: v.hotspot, Libraries: native.NewLibraries(shim.Memory{}, shim.LinkList(), program), NewStubs: v.stubs.New}
+}

@@ -1,0 +1,94 @@
+// Package shim keeps the Go runtime from harming the JVM that hosts it. Its C half starts the runtime
+// with an environment of its own, routes signals, and turns Go's death into a parked thread. No Go
+// code ever runs on a thread of the JVM's. It may import only memory.
+package shim
+
+/*
+#cgo CFLAGS: -D_GNU_SOURCE
+#cgo LDFLAGS: -Wl,--wrap=sigaction -Wl,--wrap=pthread_create -Wl,--wrap=abort -ldl
+#include "shim.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+
+static void give_up(void) { jprof_go_dead = true; }
+static bool is_dead(void) { return jprof_go_dead; }
+static uintptr_t link_list(void) { return (uintptr_t)&_r_debug; }
+
+// Looks a symbol up in the library that holds an address, wherever its loader has put it.
+static uintptr_t symbol_beside(uintptr_t address, const char *name) {
+    Dl_info info;
+    void *library = dladdr((void *)address, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (library == NULL) {
+        return 0;
+    }
+    uintptr_t symbol = (uintptr_t)dlsym(library, name);
+    dlclose(library);
+    return symbol;
+}
+*/
+import "C"
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// ThreadName is the name of all the agent's own threads.
+const ThreadName = C.JPROF_THREAD_NAME
+
+// Go starts a goroutine whose panic turns the profiler off, and leaves the JVM alone.
+func Go(run func()) {
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				C.give_up()
+				Say("the profiler has failed and is off; the JVM runs on: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		run()
+	}()
+}
+
+// Dead reports whether a goroutine has failed.
+func Dead() bool { return bool(C.is_dead()) }
+
+// Say prints a line on standard error. os.Stderr would end the process if that were a closed pipe.
+func Say(format string, args ...any) {
+	_, _ = unix.Write(unix.Stderr, fmt.Appendf(nil, "jprof: "+format+"\n", args...))
+}
+
+// Serve answers the commands that JVM threads send with jprof_ask. It never returns.
+func Serve(answer func(command int, text string) int) {
+	runtime.LockOSThread()
+	for {
+		var text *C.char
+		command := C.jprof_next_command(&text)
+		C.jprof_answer(C.int(answer(int(command), C.GoString(text))))
+	}
+}
+
+// BlockSignals undoes what attaching to the JVM does to the calling thread's mask: the JVM's handlers
+// for these would run on a goroutine's stack.
+func BlockSignals() {
+	var set unix.Sigset_t
+	for _, signal := range []unix.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGUSR2} {
+		set.Val[0] |= 1 << (signal - 1)
+	}
+	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &set, nil)
+}
+
+// LinkList is the address of the dynamic linker's list of libraries.
+func LinkList() uint64 { return uint64(C.link_list()) }
+
+// Symbol gives the address of a symbol that the library at address exports, or 0.
+func Symbol(address uint64, name string) uint64 {
+	text := C.CString(name)
+	defer C.free(unsafe.Pointer(text))
+	return uint64(C.symbol_beside(C.uintptr_t(address), text))
+}

@@ -1,0 +1,51 @@
+// The shim keeps the Go runtime from harming the JVM that hosts it.
+#ifndef JPROF_SHIM_H
+#define JPROF_SHIM_H
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// runtime.c: starting Go, its threads, and its death.
+
+#define JPROF_THREAD_NAME "jprof"
+
+// True once Go has had a fatal error. Nothing may wait for Go after that.
+extern atomic_bool jprof_go_dead;
+
+// Starts the runtime on a thread of its own. Returns what went wrong, or NULL.
+const char *jprof_start_go(void);
+bool jprof_on_go_thread(void);
+// Ends all work on the calling Go thread, for good, in place of ending the process.
+_Noreturn void jprof_park(void);
+
+// signals.c: who handles which signal.
+
+// libc's own sigaction, past libjsig and past our wrapper.
+int jprof_sigaction(int signal, const struct sigaction *action, struct sigaction *old);
+// Does what would have happened to a signal under the disposition saved.
+void jprof_chain(const struct sigaction *saved, int signal, siginfo_t *info, void *context);
+void jprof_install_dispatcher(void);
+
+// guard_*.c: reading memory that another thread may unmap. Safe in a signal handler.
+
+// Returns the number of bytes copied before a fault.
+size_t jprof_copy(void *to, uintptr_t from, size_t size);
+bool jprof_load(uintptr_t from, uint64_t *value);
+// Makes a faulting jprof_copy or jprof_load return. False for any other fault.
+bool jprof_recover(void *context);
+uintptr_t jprof_context_pc(const void *context);
+
+// mailbox.c: how a JVM thread asks Go for something, without running Go.
+
+enum { JPROF_NO_ANSWER = -1 };
+
+// Returns Go's answer, or JPROF_NO_ANSWER once Go is dead or the time is up.
+int jprof_ask(int command, const char *text, int timeout_ms);
+// The text is valid until the answer.
+int jprof_next_command(const char **text);
+void jprof_answer(int answer);
+
+#endif

@@ -1,0 +1,58 @@
+// Package tasks asks the kernel about this process's threads. It imports nothing of ours.
+package tasks
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const folder = "/proc/self/task/"
+
+// Count is the number of threads. It costs the same however many there are.
+func Count() int {
+	var stat unix.Stat_t
+	if unix.Stat(folder, &stat) != nil {
+		return 0
+	}
+	return int(stat.Nlink) - 2
+}
+
+// List gives the ids of all threads.
+func List() ([]int, error) {
+	entries, err := os.ReadDir(folder)
+	ids := make([]int, 0, len(entries))
+	for _, entry := range entries {
+		if id, err := strconv.Atoi(entry.Name()); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+// Name is the first 15 bytes of a thread's name, or "" if it is gone.
+func Name(id int) string {
+	var buffer [32]byte
+	return strings.ToValidUTF8(strings.TrimSuffix(string(read(id, "/comm", buffer[:])), "\n"), "")
+}
+
+// Runnable reports whether a thread is on a core or waiting for one.
+func Runnable(id int) bool {
+	var buffer [48]byte // the id, the name in brackets, the state, and then only numbers
+	stat := read(id, "/stat", buffer[:])
+	return bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" R"))
+}
+
+// read is on the path of a sample, so it does without os.File and its allocations.
+func read(id int, file string, buffer []byte) []byte {
+	fd, err := unix.Open(folder+strconv.Itoa(id)+file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	n, _ := unix.Read(fd, buffer)
+	_ = unix.Close(fd)
+	return buffer[:max(n, 0)]
+}

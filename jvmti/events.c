@@ -1,0 +1,94 @@
+// JVMTI's callbacks. They run on the JVM's threads, so they are C, and they never wait for Go.
+#include "calls.h"
+
+#include "../internal/capture/capture.h"
+#include "../internal/shim/shim.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+JavaVM *jprof_vm;
+jvmtiEnv *jprof_jvmti;
+
+static const struct jprof_stub *_Atomic stubs;
+
+static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
+    (void)jvmti;
+    const struct jprof_engine *engine = jprof_current_engine();
+    jvmtiThreadInfo info = {0};
+    if (engine == NULL || jprof_go_dead || jprof_on_go_thread()) {
+        return;
+    }
+    jprof_GetThreadInfo(thread, &info);
+    struct jprof_new_thread started = {
+        .id = (int32_t)syscall(SYS_gettid),
+        .kind = JPROF_JAVA,
+        .origin = JPROF_STARTED,
+        .vm = jprof_layout.known ? (uintptr_t)env - jprof_layout.env : 0,
+        .ref = engine->wants_references ? (uintptr_t)jprof_NewGlobalRef(env, thread) : 0,
+    };
+    jprof_thread_add(started, info.name != NULL ? info.name : "");
+    jprof_Deallocate(info.name);
+}
+
+// Runs even when Go is dead: the thread's JavaThread is about to be freed.
+static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
+    (void)jvmti, (void)env, (void)thread;
+    if (jprof_current_engine() != NULL && !jprof_on_go_thread()) {
+        jprof_thread_end((int32_t)syscall(SYS_gettid));
+    }
+}
+
+// A collection may free the code and the classes that waiting samples need.
+static void JNICALL on_pause_start(jvmtiEnv *jvmti) {
+    (void)jvmti;
+    atomic_fetch_or(&jprof_pauses, 1);
+    for (uint32_t i = 0; i < jprof_rings.count; i++) {
+        if (jprof_rings.ring[i].cursors != 0) {
+            jprof_wake();
+        }
+    }
+}
+
+static void JNICALL on_pause_end(jvmtiEnv *jvmti) {
+    (void)jvmti;
+    jprof_pauses = (jprof_pauses | 1) + 1;
+}
+
+static void JNICALL on_code(jvmtiEnv *jvmti, const char *name, const void *start, jint length) {
+    (void)jvmti;
+    size_t size = strlen(name) + 1;
+    struct jprof_stub *stub = malloc(sizeof *stub + size);
+    if (stub != NULL) {
+        *stub = (struct jprof_stub){stubs, (uintptr_t)start, (uintptr_t)start + (uintptr_t)length};
+        memcpy(stub->name, name, size);
+        while (!atomic_compare_exchange_weak(&stubs, &stub->next, stub)) {
+        }
+    }
+}
+
+const struct jprof_stub *jprof_stubs(void) {
+    return stubs;
+}
+
+bool jprof_jvmti_open(JavaVM *vm, jvmtiEventVMInit on_init, jvmtiEventVMDeath on_death) {
+    if (jprof_jvmti != NULL) {
+        return true;
+    }
+    jprof_vm = vm;
+    jvmtiEventCallbacks callbacks = {
+        .VMInit = on_init,
+        .VMDeath = on_death,
+        .ThreadStart = on_thread_start,
+        .ThreadEnd = on_thread_end,
+        .GarbageCollectionStart = on_pause_start,
+        .GarbageCollectionFinish = on_pause_end,
+        .DynamicCodeGenerated = on_code,
+    };
+    return (*vm)->GetEnv(vm, (void **)&jprof_jvmti, JVMTI_VERSION_1_2) == JNI_OK &&
+           (*jprof_jvmti)->SetEventCallbacks(jprof_jvmti, &callbacks, sizeof callbacks) == JVMTI_ERROR_NONE &&
+           jprof_SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_VM_INIT) == JVMTI_ERROR_NONE &&
+           jprof_SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_VM_DEATH) == JVMTI_ERROR_NONE;
+}

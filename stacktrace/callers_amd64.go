@@ -1,0 +1,259 @@
+package stacktrace
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+
+	"jprof/internal/hotspot"
+)
+
+// returningTo is the frame that a return to pc would continue with the stack pointer at sp.
+func returningTo(pc, sp, fpAt uint64, how arrival) cursor {
+	return cursor{pc: pc, sp: sp, usp: sp, fpAt: fpAt, arrival: how}
+}
+
+// through offers the caller whose return address is in slot, if that is an address of generated code.
+func (t *Tracer) through(yield func(cursor) bool, slot, fpAt uint64, how arrival) bool {
+	pc, _ := t.peek(slot)
+	return !t.vm.InCode(pc) || yield(t.classified(returningTo(pc, slot+8, fpAt, how)))
+}
+
+// classified settles the arrival at an interpreted caller: what a stub returns to is a whole frame.
+func (t *Tracer) classified(c cursor) cursor {
+	if t.vm.InInterpreter(c.pc) && c.arrival == fromLeaf && !t.isUnbuilt(spot{pc: c.pc, sp: c.sp, fpAt: c.fpAt}) {
+		c.arrival = fromJava
+	}
+	return c
+}
+
+// compiledCallers lists where the caller of a compiled method may be, the likeliest first. Whole
+// frames are aligned to 16 bytes, which tells a bare return address from one.
+func (t *Tracer) compiledCallers(b *hotspot.Blob, at spot) iter.Seq[cursor] {
+	return func(yield func(cursor) bool) {
+		const maxPushed = 16 * 8
+		code := t.code(at.pc, 8)
+		grows, growing := spChange(code, subSP)
+		onlyFP := code[0] == opPopFP || setsFP(code) || growing && grows+16 == b.FrameSize && at.pc-b.Entry < 128
+		unsavedFP := bytes.HasPrefix(code, saveFPNear) || bytes.HasPrefix(code, saveFPFar)
+		slot := at.sp + b.FrameSize - 8
+		switch {
+		case at.sp%16 != 0 && !t.through(yield, at.sp, at.fpAt, fromJava),
+			onlyFP && !t.through(yield, at.sp+8, at.sp, fromJava),
+			unsavedFP && !t.through(yield, slot, at.fpAt, fromJava):
+			return
+		case b.FrameSize == 0: // a method-handle intrinsic pops its last argument from under the return address
+			_ = t.through(yield, at.sp, at.fpAt, fromJava) && yield(returningTo(t.register(at, regRAX), at.sp, at.fpAt, fromJava))
+			return
+		}
+		if spilled := t.spilled(b, at.pc); spilled != 0 && !t.through(yield, slot+spilled, slot+spilled-8, fromJava) {
+			return
+		}
+		for pushed := at.sp % 16; pushed <= maxPushed; pushed += 16 {
+			if !t.through(yield, slot+pushed, slot+pushed-8, fromJava) {
+				return
+			}
+		}
+		if fp, _ := t.peek(at.fpAt); b.Kind == hotspot.WrapperBlob {
+			t.through(yield, fp+8, fp, fromJava)
+		}
+	}
+}
+
+// spilled finds how far the code before pc has lowered the stack pointer below its frame, as a
+// collector's barrier does to save registers around a call.
+func (t *Tracer) spilled(b *hotspot.Blob, pc uint64) uint64 {
+	const reach = 384
+	start := max(b.Complete, b.Start, pc-reach)
+	if start >= pc {
+		return 0
+	}
+	code := t.code(start, pc-start)
+	last := max(bytes.LastIndex(code, []byte{0x48, 0x83, subSP}), bytes.LastIndex(code, []byte{0x48, 0x81, subSP}))
+	if last < 0 || start+uint64(last)-b.Entry < 128 && b.OSR {
+		return 0
+	}
+	n, _ := spChange(code[last:], subSP)
+	for i := last; i < len(code); i++ {
+		if back, ok := spChange(code[i:], addSP); ok && back == n {
+			return 0
+		}
+	}
+	return n
+}
+
+// stubCallers lists where the caller of a stub or an adapter may be, the likeliest first.
+func (t *Tracer) stubCallers(s *site, at spot) iter.Seq[cursor] {
+	return func(yield func(cursor) bool) {
+		const maxScan = 32 * 8
+		// The barrier at a method's entry pushes a word before it builds its frame.
+		head, padded := bytes.CutPrefix(t.code(s.code, 8), pushMinusOne)
+		linksFP := head[0] == opPushFP && setsFP(head[1:])
+		code := t.code(at.pc-1, 8)
+		bare := at.pc == s.code || code[1] == opReturn || code[0] == opLeave
+		onlyFP := setsFP(code[1:]) || code[1] == opPopFP
+		fp, _ := t.peek(at.fpAt)
+		sized := at.sp + at.sp%16 + s.blob.FrameSize - 8
+		switch {
+		case bare && !t.through(yield, at.sp, at.fpAt, fromLeaf),
+			onlyFP && !t.through(yield, at.sp+8, at.sp, fromLeaf),
+			s.blob.IsAdapter() && !t.adapterCallers(yield, at),
+			padded && fp >= at.sp && !t.through(yield, fp+16, fp, fromLeaf),
+			linksFP && fp >= at.sp && !t.stubLink(yield, fp),
+			s.blob.FrameSize != 0 && !t.through(yield, sized, sized-8, fromLeaf):
+			return
+		}
+		for slot := at.sp; slot <= at.sp+maxScan; slot += 8 {
+			if slot == fp+8 && !t.through(yield, slot, fp, fromLeaf) ||
+				!t.through(yield, slot, at.fpAt, fromLeaf) || slot > at.sp && !t.through(yield, slot, slot-8, fromLeaf) {
+				return
+			}
+			// A stub that dispatches an exception has the return address in a register.
+			if slot == at.sp && !t.thrownCallers(yield, at) {
+				return
+			}
+		}
+	}
+}
+
+// stubLink offers the caller behind a frame pointer. The VM's own code calls some stubs.
+func (t *Tracer) stubLink(yield func(cursor) bool, fp uint64) bool {
+	pc, _ := t.peek(fp + 8)
+	return yield(t.classified(returningTo(pc, fp+16, fp, fromLeaf)))
+}
+
+// thrownCallers offers the frame that an exception is being passed to.
+func (t *Tracer) thrownCallers(yield func(cursor) bool, at spot) bool {
+	pc := t.register(at, regRDX)
+	return !t.vm.InCode(pc) || yield(returningTo(pc, at.sp, at.fpAt, fromJava))
+}
+
+// adapterCallers serves the code between two methods, which moves the return address through rax
+// and has the caller's own stack pointer in a register.
+func (t *Tracer) adapterCallers(yield func(cursor) bool, at spot) bool {
+	const maxExtension = 1 << 20
+	top, _ := t.peek(at.sp)
+	for _, c := range [...]cursor{
+		returningTo(top, at.sp+8, at.fpAt, fromJava),
+		returningTo(t.register(at, regRAX), at.sp, at.fpAt, fromJava),
+	} {
+		extended := c
+		extended.usp = t.register(at, regSenderSP)
+		if t.vm.InCode(c.pc) && (extended.usp-c.sp < maxExtension && !yield(extended) || !yield(c)) {
+			return false
+		}
+	}
+	return true
+}
+
+// frameStart gives the address at which a method entry has set its frame pointer. An entry that runs
+// an intrinsic never does.
+func (t *Tracer) frameStart(c hotspot.Codelet) uint64 {
+	if i := bytes.Index(t.code(c.Start, c.End-c.Start), enterMethod); i >= 0 {
+		return c.Start + uint64(i+len(enterMethod))
+	}
+	return c.End
+}
+
+// isUnbuilt reports whether the interpreter is entering a method whose frame is not whole yet.
+func (t *Tracer) isUnbuilt(at spot) bool {
+	const buildLength = 160
+	c := t.vm.Codelet(at.pc)
+	if !c.MethodEntry {
+		return false
+	}
+	start := t.frameStart(c)
+	fp, _ := t.peek(at.fpAt)
+	return at.pc < start || at.pc < start+buildLength && fp+uint64(t.vm.BCPSlot()) < at.sp
+}
+
+// framelessCallers serves the interpreter between two frames. It gives nil where a whole frame is on
+// top, and otherwise also the method that is being entered, if any.
+func (t *Tracer) framelessCallers(at spot) (callers iter.Seq[cursor], method uint64) {
+	if !t.isUnbuilt(at) {
+		return t.exitCallers(at), 0
+	}
+	start := t.frameStart(t.vm.Codelet(at.pc))
+	return func(yield func(cursor) bool) {
+		fp, _ := t.peek(at.fpAt)
+		c := cursor{usp: t.register(at, regSenderSP), arrival: fromJava}
+		switch {
+		case at.pc >= start:
+			if c.sp, c.fpAt = fp+16, fp; at.sp < fp {
+				c.usp, _ = t.peek(fp - 8)
+			}
+		case at.pc == start-uint64(len(setFP)):
+			c.sp, c.fpAt = at.sp+16, at.sp
+		default:
+			// An intrinsic may have pushed its argument for a call.
+			for pushed := uint64(0); pushed <= 32 && t.adapterCallers(yield, spot{at.pc, at.sp + pushed, at.fpAt, at.registersAt}); {
+				pushed += 8
+			}
+			return
+		}
+		c.pc, _ = t.peek(c.sp - 8)
+		yield(c)
+	}, t.register(at, regMethod)
+}
+
+// exitCallers serves the code from "leave; pop RETURN; mov rsp, SENDER" to the jump that ends it.
+func (t *Tracer) exitCallers(at spot) iter.Seq[cursor] {
+	const reach = 128
+	start := max(t.vm.Codelet(at.pc).Start, at.pc-reach)
+	code := t.code(start, at.pc-start+16)
+	for i := range slices.Backward(code[:at.pc-start]) {
+		exit, ok := decodeExit(code[i:])
+		if !ok {
+			continue
+		}
+		done := at.pc - start - uint64(i)
+		top, _ := t.peek(at.sp)
+		second, _ := t.peek(at.sp + 8)
+		inRegister := returningTo(t.register(at, exit.address), at.sp, at.fpAt, fromJava)
+		candidates := []cursor{inRegister}
+		switch {
+		case done < exit.popped:
+			candidates[0] = returningTo(top, at.sp+8, at.fpAt, fromJava)
+			fallthrough
+		case done < exit.length:
+			candidates[0].usp = t.register(at, exit.sender)
+		default:
+			// On the way to an exception handler, the exception and the address are pushed around a call.
+			candidates = append(candidates,
+				returningTo(top, at.sp+16, at.fpAt, fromJava), returningTo(second, at.sp+24, at.fpAt, fromJava),
+				returningTo(inRegister.pc, at.sp+8, at.fpAt, fromJava), returningTo(top, at.sp+8, at.fpAt, fromJava))
+		}
+		return slices.Values(slices.DeleteFunc(candidates, func(c cursor) bool { return !t.vm.InCode(c.pc) }))
+	}
+	return nil
+}
+
+// exit describes "leave; pop address; mov rsp, sender".
+type exit struct {
+	address, sender uint64 // registers
+	popped, length  uint64 // the offsets at which the pop and the move have run
+}
+
+func decodeExit(code []byte) (e exit, ok bool) {
+	if len(code) == 0 || code[0] != opLeave {
+		return e, false
+	}
+	pop, high := code[1:], byte(0)
+	if bytes.HasPrefix(pop, setThreadByte) { // JDK 25 tells JFR that the frame is gone
+		pop = pop[min(len(setThreadByte)+5, len(pop)):]
+	}
+	if len(pop) < 5 {
+		return e, false
+	}
+	if pop[0] == 0x41 {
+		pop, high = pop[1:], 8
+	}
+	move := pop[1:]
+	if pop[0]&^7 != 0x58 || move[0]&^1 != 0x48 || move[1] != 0x8b || move[2]&^7 != 0xe0 {
+		return e, false
+	}
+	e.address, e.sender = contextIndex[high|pop[0]&7], contextIndex[move[0]&1<<3|move[2]&7]
+	e.popped = uint64(len(code) - len(move))
+	e.length = e.popped + 3
+	return e, true
+}

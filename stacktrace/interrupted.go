@@ -1,0 +1,134 @@
+package stacktrace
+
+import (
+	"errors"
+	"iter"
+
+	"jprof/internal/hotspot"
+)
+
+// spot is a place in generated code at which the frame may be in any state.
+type spot struct {
+	pc, sp, fpAt uint64
+	registersAt  uint64 // 0 after a call, which leaves the other registers unknown
+}
+
+func (t *Tracer) register(at spot, index uint64) uint64 {
+	if at.registersAt == 0 {
+		return 0
+	}
+	value, _ := t.peek(at.registersAt + 8*index)
+	return value
+}
+
+// lead adds a step that no later trace reuses. It shows s, unless that is nil.
+func (t *Tracer) lead(s *site) {
+	t.steps = append(t.steps, step{reads: len(t.reads)})
+	t.guessed = len(t.steps)
+	if s != nil {
+		t.decoded(s, true)
+	}
+}
+
+// interrupted walks from an instruction that a signal stopped, with the registers saved at registers.
+func (t *Tracer) interrupted(registers, anchor uint64) error {
+	at := spot{t.word(registers + 8*regPC), t.word(registers + 8*regSP), registers + 8*regFP, registers}
+	t.guessed = len(t.steps)
+	if !t.vm.InCode(at.pc) {
+		// A walk takes a native pc for a return address, and looks one byte back.
+		return t.follow(cursor{pc: at.pc + 1, sp: at.sp, usp: at.sp, fpAt: at.fpAt, anchorAt: anchor, arrival: fromLeaf})
+	}
+	viaAnchor := func(yield func(cursor) bool) {
+		if anchor != 0 {
+			yield(t.anchored(anchor))
+		}
+	}
+	// Java code sets the anchor just before it calls, when the return address that it implies is missing.
+	if !t.sample.InJava && t.guess(viaAnchor) == nil {
+		return nil
+	}
+	mark := len(t.steps)
+	err := t.inGenerated(at)
+	if err == nil || errors.Is(err, errTruncated) || anchor == 0 {
+		return err
+	}
+	t.steps, t.fault = t.steps[:mark], nil
+	return t.guess(viaAnchor)
+}
+
+func (t *Tracer) inGenerated(at spot) error {
+	if t.vm.InInterpreter(at.pc) {
+		return t.inInterpreter(at)
+	}
+	s, err := t.siteAt(at.pc, false)
+	if err != nil {
+		return err
+	}
+	if s.kind != compiledSite {
+		t.lead(s)
+		if s.kind == thawSite {
+			return t.guess(func(yield func(cursor) bool) { yield(cursor{pc: at.pc, sp: at.sp, usp: at.sp}) })
+		}
+		return t.guess(t.stubCallers(s, at))
+	}
+	if at.registersAt == registersAt && !t.sameCode(at.pc, t.sample.Code) {
+		return hotspot.ErrNoCode
+	}
+	if s.blob.Kind == hotspot.CompiledBlob && at.pc >= s.blob.Stubs && at.sp%16 != 0 {
+		// The method has called a stub of its own, and the return address stands for it.
+		return t.guess(t.compiledCallers(s.blob, at))
+	}
+	if t.lead(s); s.method.MountsContinuation() {
+		t.virtual = true
+		return nil
+	}
+	return t.guess(t.compiledCallers(s.blob, at))
+}
+
+// inInterpreter walks from the interpreter, which may be building a frame or have just left one.
+func (t *Tracer) inInterpreter(at spot) error {
+	mark := len(t.steps)
+	if callers, method := t.framelessCallers(at); callers != nil {
+		if m, err := t.vm.Method(method); err == nil {
+			t.lead(t.methodSite(m, 0))
+		}
+		// The code at the pc can be misread as an exit, but not as an entry.
+		if err := t.guess(callers); err == nil || errors.Is(err, errTruncated) || t.isUnbuilt(at) {
+			return err
+		}
+		t.steps = t.steps[:mark]
+	}
+	fp := t.word(at.fpAt)
+	s, err := t.activation(at.sp, fp, t.register(at, regBCP))
+	if err != nil {
+		return err
+	}
+	t.lead(s)
+	return t.follow(t.interpretedCaller(fp))
+}
+
+// guess continues with the first of callers from which a walk reaches the root. Frames validate one
+// another closely, so a wrong caller rarely gets far. One that does is taken to be right, and the
+// stack to be broken: a later candidate would only jump over the break.
+func (t *Tracer) guess(callers iter.Seq[cursor]) error {
+	const convincing, maxAttempts = 4, 1024
+	steps, reads, shared, stale := len(t.steps), len(t.reads), t.shared, t.stale
+	t.fault = nil
+	for caller := range callers {
+		if t.attempts++; t.attempts > maxAttempts {
+			break
+		}
+		t.guessed = steps
+		failure := t.follow(caller)
+		far := len(t.steps)-steps > convincing
+		if failure == nil || far && (errors.Is(failure, errTruncated) || errors.Is(failure, errFrozen)) {
+			return failure
+		}
+		t.steps, t.reads, t.shared, t.stale = t.steps[:steps], t.reads[:reads], shared, stale
+		t.guessed, t.fault, t.virtual = steps, nil, false
+		if far || errors.Is(failure, errFrozen) || errors.Is(failure, hotspot.ErrNoCode) {
+			return failure
+		}
+	}
+	return errBroken
+}

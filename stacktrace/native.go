@@ -1,0 +1,77 @@
+package stacktrace
+
+import (
+	"jprof/internal/frames"
+	"jprof/internal/native"
+)
+
+func (t *Tracer) decodeNative(s *site, pc uint64) {
+	s.kind = nativeSite
+	if s.library = t.libraries.Find(pc); s.library == nil {
+		return
+	}
+	var function uint64
+	s.rule, function = t.libraries.Rule(s.library, pc)
+	s.frame = t.table.Add(frames.Frame{Kind: frames.Native, Library: s.library, Address: function})
+}
+
+// native steps over a frame of a shared library.
+func (t *Tracer) native(at *cursor, s *site) (cursor, error) {
+	if at.arrival != fromLeaf {
+		return cursor{}, errBroken
+	}
+	t.decoded(s, true)
+	var sp uint64
+	fpAt := at.fpAt
+	switch rule := t.ruleAt(at, s); rule.Base {
+	case native.Outermost:
+		if at.anchorAt == 0 {
+			return cursor{}, errDone
+		}
+	case native.SignalFrame:
+		// The JVM handles a signal for an implicit null check or a safepoint poll.
+		t.steps[len(t.steps)-1].frame = 0
+		return ended(t.interrupted(at.sp+signalRegisters, at.anchorAt))
+	case native.SP:
+		sp = at.sp + uint64(rule.Offset)
+	case native.FP:
+		sp = t.word(at.fpAt) + uint64(rule.Offset)
+	case native.SavedAtFP:
+		fpAt = t.word(at.fpAt)
+		sp = t.slot(fpAt, rule.Offset)
+	}
+	if s.rule.SavedFP != 0 {
+		fpAt = sp + uint64(s.rule.SavedFP)
+	}
+	next := cursor{pc: t.word(sp - 8), sp: sp, usp: sp, fpAt: fpAt, anchorAt: at.anchorAt, arrival: fromLeaf}
+	lost := t.fault != nil || sp <= at.sp
+	switch {
+	case at.anchorAt == 0 && lost:
+		if t.fault != errTruncated { //nolint:errorlint // it is never wrapped
+			t.fault = nil
+		}
+		return cursor{}, errNative
+	case at.anchorAt == 0:
+		return next, nil
+	}
+	if t.fault = nil; lost || sp > t.word(at.anchorAt) {
+		t.lead(nil)
+		t.steps[len(t.steps)-1].frame = t.table.Unresolved(errNative.Error())
+	} else if !t.vm.InCode(next.pc) {
+		return next, nil
+	}
+	return t.anchored(at.anchorAt), nil
+}
+
+// ruleAt stands in for a missing rule. Hand-written routines often have none, and most of them leave
+// the stack alone: then its top word is a return address.
+func (t *Tracer) ruleAt(at *cursor, s *site) native.Rule {
+	if s.rule.Base != native.Unknown {
+		return s.rule
+	}
+	t.guessed = len(t.steps)
+	if top, _ := t.peek(at.sp); t.followsCall(top) && (t.vm.InCode(top) || t.libraries.Find(top) != nil) {
+		return native.Rule{Base: native.SP, Offset: 8}
+	}
+	return native.Rule{}
+}

@@ -1,0 +1,111 @@
+package stacktrace
+
+import (
+	"jprof/internal/frames"
+	"jprof/internal/hotspot"
+	"jprof/internal/native"
+	"jprof/internal/sample"
+)
+
+// maxSites bounds the cache of decoded addresses, which starts afresh past it.
+const maxSites = 1 << 16
+
+type siteKind uint8
+
+const (
+	stubSite siteKind = iota
+	interpretedSite
+	compiledSite
+	entrySite
+	upcallSite
+	thawSite
+	nativeSite
+)
+
+// site is all that follows from one code address.
+type site struct {
+	round     uint64
+	frame     frames.ID
+	kind      siteKind
+	java      bool
+	exact     bool // compiled: the compiler described this pc
+	afterCall bool // the instruction before it is a call
+	since     sample.Epoch
+	blob      *hotspot.Blob
+	method    *hotspot.Method // the outermost
+	code      uint64          // where a stub begins
+	library   *native.Library
+	rule      native.Rule
+}
+
+// current reports whether the code of s is still in place.
+func (t *Tracer) current(s *site) bool {
+	if s.round == t.round {
+		return true
+	}
+	var ok bool
+	switch {
+	case s.blob != nil:
+		ok = t.vm.HasBlob(s.blob)
+	case s.method != nil:
+		ok = t.vm.HasMethod(s.method)
+	case s.library != nil:
+		ok = t.libraries.Has(s.library)
+	}
+	if ok {
+		s.round = t.round
+	}
+	return ok
+}
+
+// siteAt decodes a pc outside the interpreter. returning is false for an interrupted instruction.
+func (t *Tracer) siteAt(pc uint64, returning bool) (*site, error) {
+	inCode := t.vm.InCode(pc)
+	if returning && !inCode {
+		pc-- // a call may be the last instruction of its function
+	}
+	if s := t.sites[pc]; s != nil && s.kind != interpretedSite && t.current(s) {
+		return s, nil
+	}
+	s := &site{round: t.round}
+	if !inCode {
+		t.decodeNative(s, pc)
+	} else if err := t.decodeGenerated(s, pc); err != nil {
+		return nil, err
+	}
+	if inCode || s.library != nil {
+		t.sites[pc] = s
+	}
+	return s, nil
+}
+
+func (t *Tracer) decodeGenerated(s *site, pc uint64) (err error) {
+	if s.blob, err = t.vm.Blob(pc); err != nil {
+		return err
+	}
+	s.afterCall = t.followsCall(pc)
+	if s.blob.IsMethod() {
+		return t.decodeCompiled(s, pc)
+	}
+	stub := t.vm.Stub(s.blob, pc)
+	s.frame, s.code = t.table.Named(frames.Stub, stub.Name), stub.Start
+	switch {
+	case t.vm.IsEntryFrame(pc):
+		s.kind = entrySite
+	case s.blob.Kind == hotspot.UpcallBlob:
+		s.kind = upcallSite
+	case stub.IsThaw():
+		s.kind = thawSite
+	}
+	return nil
+}
+
+// decodeScopes names a Java site.
+func (t *Tracer) decodeScopes(s *site, scopes ...hotspot.Scope) {
+	t.lines = t.lines[:0]
+	for _, scope := range scopes {
+		t.lines = append(t.lines, t.table.Line(scope.Method.Function, scope.Method.Line(scope.BCI)))
+		s.method, s.since = scope.Method, s.since.Latest(scope.Method.Since)
+	}
+	s.java, s.frame = true, t.table.Add(frames.Frame{Kind: frames.Java, Lines: t.lines})
+}
