@@ -17,6 +17,7 @@ linters:
             - "!**/safepoint/*.go"
             - "!**/internal/capture/*.go"
             - "!**/internal/shim/*.go"
+            - "!**/internal/jvmtest/privilege.go"
             - "!**/internal/signals/*.go"
           deny:
             - { pkg: unsafe, desc: only the packages that touch the JVM directly may use it }

@@ -7,6 +7,7 @@ JDK := $(patsubst %/bin/javac,%,$(realpath $(JAVAC)))
 export JAVA_HOME := $(JDK)
 
 JAVA_SOURCES := $(wildcard testdata/java/*.java)
+C_FLAGS := -D_GNU_SOURCE -Ibuild/include
 C_SOURCES := $(wildcard agent/*.[ch] jvmti/*.[ch] safepoint/*.[ch] internal/*/*.[ch] testdata/native/*.c)
 
 # The shim starts the Go runtime itself, and the library exports only its entry points. Its signal
@@ -14,7 +15,7 @@ C_SOURCES := $(wildcard agent/*.[ch] jvmti/*.[ch] safepoint/*.[ch] internal/*/*.
 LINK := -Wl,-T,$(CURDIR)/internal/shim/go.ld -Wl,--version-script,$(CURDIR)/agent/exports.map -Wl,-z,now -Wl,-z,nodelete
 LIBRARY = CGO_ENABLED=1 $(GO) build -trimpath -buildmode=c-shared -ldflags '-w -extldflags "$(LINK)"'
 
-.PHONY: all cli library test-library tools demo test lint bench install clean
+.PHONY: all cli library test-programs tools demo test lint bench install clean
 
 all: cli library
 
@@ -34,9 +35,17 @@ cli: tools
 library: build/include/jvmti.h | tools
 	$(LIBRARY) -o build/lib/libjprof.so ./agent
 
-# The same library with hooks that inject faults and compare the unwinder with JVMTI.
-test-library: build/include/jvmti.h | tools
-	$(LIBRARY) -tags jproftest -o build/test/libjprof.so ./agent
+# What the tests run. They make this themselves, in a folder that an ordinary user can read. The
+# second library has hooks that inject faults, and that compare the unwinder with JVMTI.
+TEST_DIR ?= build/test
+test-programs: all
+	$(LIBRARY) -tags jproftest -o build/test/libjprof-hooks.so ./agent
+	mkdir -p "$(TEST_DIR)"
+	cp -u build/bin/jprof build/lib/libjprof.so "$(TEST_DIR)"
+	test build/test -ef "$(TEST_DIR)" || cp build/test/libjprof-hooks.so "$(TEST_DIR)"
+	"$(JDK)/bin/javac" -d "$(TEST_DIR)" $(JAVA_SOURCES)
+	$$($(GO) env CC) -O2 -fomit-frame-pointer -shared -fPIC $(C_FLAGS) -o "$(TEST_DIR)/libnatives.so" testdata/native/natives.c -pthread
+	chmod -R a+rX "$(TEST_DIR)"
 
 demo: all
 	@mkdir -p build/demo

@@ -85,21 +85,28 @@ func (t *Tracer) spilled(b *hotspot.Blob, pc uint64) uint64 {
 // stubCallers lists where the caller of a stub or an adapter may be, the likeliest first.
 func (t *Tracer) stubCallers(s *site, at spot) iter.Seq[cursor] {
 	return func(yield func(cursor) bool) {
-		const maxScan = 32 * 8
+		const maxScan = 48 * 8
+		if s.blob.IsAdapter() {
+			// What else an adapter has on the stack is mostly unwritten, so a search would find old addresses.
+			_ = t.adapterCallers(yield, at) && t.patchedCallers(yield, at)
+			return
+		}
 		// The barrier at a method's entry pushes a word before it builds its frame.
-		head, padded := bytes.CutPrefix(t.code(s.code, 8), pushMinusOne)
+		head, padded := bytes.CutPrefix(t.code(s.code, 16), pushMinusOne)
 		linksFP := head[0] == opPushFP && setsFP(head[1:])
 		code := t.code(at.pc-1, 8)
-		bare := at.pc == s.code || code[1] == opReturn || code[0] == opLeave
+		bare := at.pc == s.code || code[1] == opReturn || code[0] == opLeave || code[0] == opPopFP ||
+			!linksFP && s.blob.FrameSize == 0 && at.sp%16 != 0
+		thrown := code[0] == opPopRDX
 		onlyFP := setsFP(code[1:]) || code[1] == opPopFP
 		fp, _ := t.peek(at.fpAt)
 		sized := at.sp + at.sp%16 + s.blob.FrameSize - 8
 		switch {
-		case bare && !t.through(yield, at.sp, at.fpAt, fromLeaf),
+		case thrown && !t.thrownCallers(yield, at),
+			bare && !t.stubReturn(yield, at.sp, at.fpAt),
 			onlyFP && !t.through(yield, at.sp+8, at.sp, fromLeaf),
-			s.blob.IsAdapter() && !t.adapterCallers(yield, at),
 			padded && fp >= at.sp && !t.through(yield, fp+16, fp, fromLeaf),
-			linksFP && fp >= at.sp && !t.stubLink(yield, fp),
+			linksFP && fp >= at.sp && !t.stubReturn(yield, fp+8, fp),
 			s.blob.FrameSize != 0 && !t.through(yield, sized, sized-8, fromLeaf):
 			return
 		}
@@ -116,10 +123,13 @@ func (t *Tracer) stubCallers(s *site, at spot) iter.Seq[cursor] {
 	}
 }
 
-// stubLink offers the caller behind a frame pointer. The VM's own code calls some stubs.
-func (t *Tracer) stubLink(yield func(cursor) bool, fp uint64) bool {
-	pc, _ := t.peek(fp + 8)
-	return yield(t.classified(returningTo(pc, fp+16, fp, fromLeaf)))
+// stubReturn is through for a slot that is known to hold the return address. That may lead to the
+// VM's own code, which calls some stubs.
+func (t *Tracer) stubReturn(yield func(cursor) bool, slot, fpAt uint64) bool {
+	if pc, _ := t.peek(slot); !t.vm.InCode(pc) && t.followsCall(pc) {
+		return yield(returningTo(pc, slot+8, fpAt, fromLeaf))
+	}
+	return t.through(yield, slot, fpAt, fromLeaf)
 }
 
 // thrownCallers offers the frame that an exception is being passed to.
@@ -146,6 +156,30 @@ func (t *Tracer) adapterCallers(yield func(cursor) bool, at spot) bool {
 	return true
 }
 
+// patchedCallers serves an adapter that has saved the processor's whole state, to have the VM patch
+// its caller. One of the saved registers holds the stack pointer from before, which is just above it.
+func (t *Tracer) patchedCallers(yield func(cursor) bool, at spot) bool {
+	const vectors, registers = 4096, 20 * 8
+	for slot := at.sp + 512; slot < at.sp+vectors; slot += 8 {
+		if saved, _ := t.peek(slot); saved-slot < registers && t.savesReturn(slot, saved) {
+			// The frame pointer is callee-saved, so the unwinding of the VM's frames has restored it.
+			return t.through(yield, saved, at.fpAt, fromJava)
+		}
+	}
+	return true
+}
+
+// savesReturn reports whether the return address at sp is also among the words from slot up to it.
+func (t *Tracer) savesReturn(slot, sp uint64) bool {
+	pc, _ := t.peek(sp)
+	for ; t.vm.InCode(pc) && slot < sp; slot += 8 {
+		if saved, _ := t.peek(slot); saved == pc {
+			return true
+		}
+	}
+	return false
+}
+
 // frameStart gives the address at which a method entry has set its frame pointer. An entry that runs
 // an intrinsic never does.
 func (t *Tracer) frameStart(c hotspot.Codelet) uint64 {
@@ -157,14 +191,12 @@ func (t *Tracer) frameStart(c hotspot.Codelet) uint64 {
 
 // isUnbuilt reports whether the interpreter is entering a method whose frame is not whole yet.
 func (t *Tracer) isUnbuilt(at spot) bool {
-	const buildLength = 160
 	c := t.vm.Codelet(at.pc)
 	if !c.MethodEntry {
 		return false
 	}
-	start := t.frameStart(c)
 	fp, _ := t.peek(at.fpAt)
-	return at.pc < start || at.pc < start+buildLength && fp+uint64(t.vm.BCPSlot()) < at.sp
+	return at.sp <= fp && fp+uint64(t.vm.BCPSlot()) < at.sp || at.pc < t.frameStart(c)
 }
 
 // framelessCallers serves the interpreter between two frames. It gives nil where a whole frame is on
@@ -185,8 +217,9 @@ func (t *Tracer) framelessCallers(at spot) (callers iter.Seq[cursor], method uin
 		case at.pc == start-uint64(len(setFP)):
 			c.sp, c.fpAt = at.sp+16, at.sp
 		default:
-			// An intrinsic may have pushed its argument for a call.
-			for pushed := uint64(0); pushed <= 32 && t.adapterCallers(yield, spot{at.pc, at.sp + pushed, at.fpAt, at.registersAt}); {
+			// An intrinsic may have saved registers for a call.
+			const maxPushed = 96 * 8
+			for pushed := uint64(0); pushed <= maxPushed && t.adapterCallers(yield, spot{at.pc, at.sp + pushed, at.fpAt, at.registersAt}); {
 				pushed += 8
 			}
 			return

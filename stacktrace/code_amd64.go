@@ -23,6 +23,7 @@ var contextIndex = [16]uint64{13, 14, 12, 11, 15, 10, 9, 8, 0, 1, 2, 3, 4, 5, 6,
 const (
 	opPushFP = 0x55
 	opPopFP  = 0x5d
+	opPopRDX = 0x5a
 	opLeave  = 0xc9
 	opReturn = 0xc3
 	opCall   = 0xe8
@@ -33,7 +34,7 @@ var (
 	setFPOther    = []byte{0x48, 0x89, 0xe5}             // mov rbp, rsp
 	saveFPNear    = []byte{0x48, 0x89, 0x6c, 0x24}       // mov [rsp + disp8], rbp
 	saveFPFar     = []byte{0x48, 0x89, 0xac, 0x24}       // mov [rsp + disp32], rbp
-	pushMinusOne  = []byte{0x6a, 0xff}                   // push -1
+	pushMinusOne  = []byte{0x68, 0xff, 0xff, 0xff, 0xff} // push -1
 	setThreadByte = []byte{0x41, 0xc6, 0x87}             // mov byte [r15 + disp32], imm8
 	enterMethod   = []byte{0x50, 0x55, 0x48, 0x8b, 0xec} // push rax; push rbp; mov rbp, rsp
 )

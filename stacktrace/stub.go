@@ -5,7 +5,7 @@ import "jprof/internal/hotspot"
 // stub steps over generated code that belongs to no method.
 func (t *Tracer) stub(at *cursor, s *site) (cursor, error) {
 	b := s.blob
-	if at.arrival == fromLeaf {
+	if at.arrival == fromLeaf && b.Kind != hotspot.DeoptimiserBlob {
 		t.decoded(s, true)
 		return ended(t.guess(t.stubCallers(s, spot{at.pc, at.sp, at.fpAt, 0})))
 	}
@@ -14,7 +14,11 @@ func (t *Tracer) stub(at *cursor, s *site) (cursor, error) {
 		return cursor{}, errBroken
 	}
 	t.decoded(s, false)
-	next := t.callerAt(at.usp+b.FrameSize, fromAnchor)
+	sp := at.usp + b.FrameSize
+	if b.Kind == hotspot.DeoptimiserBlob && t.word(at.fpAt) == sp-8 {
+		sp += 8 // on top of the new frames, it has had to align its own
+	}
+	next := t.callerAt(sp, fromAnchor)
 	next.chunkEnd = at.chunkEnd
 	if b.Kind == hotspot.DeoptimiserBlob && t.vm.InInterpreter(next.pc) {
 		t.guessed = len(t.steps)

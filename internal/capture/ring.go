@@ -49,6 +49,9 @@ func Open() error {
 	return nil
 }
 
+// Release gives the rings' pages back to the kernel, once the table is closed and they are drained.
+func Release() { _ = unix.Madvise(memory, unix.MADV_DONTNEED) }
+
 // Sleep returns after d, or sooner if a ring fills, a collection starts or Wake is called.
 func Sleep(d time.Duration) { C.jprof_sleep(C.int64_t(d)) }
 

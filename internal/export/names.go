@@ -18,6 +18,7 @@ import (
 type Namer struct {
 	Table     *frames.Table
 	Libraries *native.Libraries
+	kernel    kernel.Symbols
 	named     map[frames.ID]frames.ID
 }
 
@@ -59,7 +60,7 @@ func (n *Namer) Resolve(ids iter.Seq[frames.ID]) {
 		addrs, kind := slices.Sorted(maps.Keys(byAddress)), frames.Kernel
 		var functions []frames.Function
 		if library == nil {
-			functions = kernelFunctions(addrs)
+			functions = n.kernelFunctions(addrs)
 		} else {
 			functions, kind = n.libraryFunctions(library, addrs), frames.Native
 		}
@@ -78,15 +79,16 @@ func (n *Namer) libraryFunctions(l *native.Library, addrs []uint64) []frames.Fun
 	return functions
 }
 
-func kernelFunctions(addrs []uint64) []frames.Function {
-	names := make([]string, len(addrs))
-	if symbols, err := os.Open(kernel.SymbolFile); err == nil {
-		names = kernel.Names(symbols, addrs)
-		_ = symbols.Close()
+func (n *Namer) kernelFunctions(addrs []uint64) []frames.Function {
+	if last := addrs[len(addrs)-1]; !n.kernel.Covers(last) {
+		if list, err := os.Open(kernel.SymbolFile); err == nil {
+			n.kernel.Read(list, last)
+			_ = list.Close()
+		}
 	}
 	functions := make([]frames.Function, len(addrs))
-	for i, name := range names {
-		functions[i].Name = frames.Text(cmp.Or(name, "kernel"))
+	for i, addr := range addrs {
+		functions[i].Name = frames.Text(cmp.Or(n.kernel.Name(addr), "kernel"))
 	}
 	return functions
 }

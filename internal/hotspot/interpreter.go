@@ -38,7 +38,7 @@ func (vm *VM) findCodelets() {
 			return
 		}
 		name := vm.mem.CString(vm.get(at, vm.codeletName))
-		vm.codelets = append(vm.codelets, Codelet{at, at + size, strings.HasPrefix(name, "method entry point")})
+		vm.codelets = append(vm.codelets, Codelet{at, at + size, strings.Contains(name, "method entry point")})
 		at += size
 	}
 }

@@ -2,18 +2,10 @@
 package kernel
 
 import (
-	"bufio"
-	"bytes"
-	"io"
 	"iter"
-	"slices"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 )
-
-// SymbolFile lists the kernel's symbols. Without privilege, all of its addresses are 0.
-const SymbolFile = "/proc/kallsyms"
 
 // Chains yields the call chain of each sample among perf's records, the leaf first. The chain of a
 // sample in user mode is empty.
@@ -37,33 +29,4 @@ func Chains(records []uint64) iter.Seq[[]uint64] {
 			rest = rest[words:]
 		}
 	}
-}
-
-// Names gives the function at each of the sorted addresses, or "". The kernel takes most of a tenth of
-// a second to list all of its symbols, so reading stops after the last that can matter.
-func Names(symbols io.Reader, addrs []uint64) []string {
-	names, starts := make([]string, len(addrs)), make([]uint64, len(addrs))
-	lines := bufio.NewScanner(symbols)
-	for lines.Scan() {
-		address, rest, _ := bytes.Cut(lines.Bytes(), []byte(" "))
-		start, err := strconv.ParseUint(string(address), 16, 64)
-		if err != nil || len(rest) < 3 || !bytes.ContainsAny(rest[:1], "tTwW") {
-			continue
-		}
-		// The kernel's own symbols are sorted, and come first. Those of modules are not.
-		name, _, inModule := bytes.Cut(rest[2:], []byte("\t"))
-		i, _ := slices.BinarySearch(addrs, start)
-		if start == 0 || i == len(addrs) && !inModule {
-			break
-		}
-		if i < len(addrs) && start > starts[i] {
-			names[i], starts[i] = string(name), start
-		}
-	}
-	for i := 1; i < len(addrs); i++ {
-		if starts[i] == 0 {
-			names[i] = names[i-1]
-		}
-	}
-	return names
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -18,14 +19,13 @@ import (
 type Symbol struct {
 	Name    string // demangled, without parameters
 	Linkage string
-	Start   uint64
 }
 
 // Symbols names the functions at sorted addresses of l. An address without one gets a zero Symbol.
 // The tables are read once through and not kept.
 func (ls *Libraries) Symbols(l *Library, addrs []uint64) []Symbol {
 	found := make([]Symbol, len(addrs))
-	if !l.fromFile(addrs, found) && ls.Has(l) {
+	if !l.fromFile(addrs, found) && !l.fromDebugFile(addrs, found) && ls.Has(l) {
 		ls.fromMemory(l, addrs, found)
 	}
 	for i, s := range found {
@@ -46,6 +46,25 @@ func (l *Library) fromFile(addrs []uint64, found []Symbol) bool {
 	if _, err := file.ReadAt(head, 0); err != nil || !bytes.Equal(head, l.head) {
 		return false
 	}
+	return l.fromTable(file, addrs, found)
+}
+
+// fromDebugFile reads the symbols that a distribution has moved into a package of their own.
+func (l *Library) fromDebugFile(addrs []uint64, found []Symbol) bool {
+	const note = "\x04\x00\x00\x00\x14\x00\x00\x00\x03\x00\x00\x00GNU\x00" // a build id of 20 bytes follows
+	_, id, _ := bytes.Cut(l.head, []byte(note))
+	if len(id) < 20 {
+		return false
+	}
+	file, err := os.Open(fmt.Sprintf("/usr/lib/debug/.build-id/%x/%x.debug", id[:1], id[1:20]))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	return l.fromTable(file, addrs, found)
+}
+
+func (l *Library) fromTable(file io.ReaderAt, addrs []uint64, found []Symbol) bool {
 	object, err := elf.NewFile(file)
 	if err != nil {
 		return false
@@ -128,7 +147,7 @@ func (l *Library) match(table io.Reader, names io.ReaderAt, addrs []uint64, foun
 				name = string(unversioned)
 			}
 			if old := found[i].Linkage; name != "" && (old == "" || len(name) < len(old)) {
-				found[i] = Symbol{Linkage: name, Start: start}
+				found[i] = Symbol{Linkage: name}
 			}
 		}
 	}

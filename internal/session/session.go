@@ -18,17 +18,8 @@ import (
 	"jprof/internal/output"
 	"jprof/internal/recording"
 	"jprof/internal/shim"
-	"jprof/internal/signals"
 	"jprof/jvmti"
-	"jprof/safepoint"
 )
-
-// engine decides which thread to sample, and when.
-type engine interface {
-	Tend()
-	Stop()
-	Comments() []string
-}
 
 // Intercept stands between the rings and the recording. Tests replace it to check each sample.
 var Intercept = func(r capture.Reader) capture.Reader { return r }
@@ -68,32 +59,11 @@ func (s *Session) Start() error {
 		return err
 	}
 	s.comments = []string{fmt.Sprintf("jvm: %s %s", env.Property("java.vm.name"), env.Property("java.vm.version"))}
-	source := s.vm.source()
-	source.NativeName = s.census.nativeName
-	s.recording = recording.New(source, s.config.Memory)
-	if err := s.startEngine(); err != nil {
+	if err := s.startSampling(env); err != nil {
 		return err
 	}
-	s.started = time.Now()
-	if err := s.vm.addThreads(env, s.config.Engine == options.Safepoint); err != nil {
-		shim.Say("threads that are already running will not be sampled: %v", err)
-	}
-	s.census.start()
-	s.engine.Tend()
 	shim.Go(s.run)
 	return nil
-}
-
-func (s *Session) startEngine() (err error) {
-	if s.vm.unknown != nil {
-		s.config.Engine = options.Safepoint
-	}
-	if s.config.Engine == options.Safepoint {
-		s.engine, err = safepoint.Start(s.config, s.recording, s.vm.unknown)
-	} else {
-		s.engine, err = signals.Start(s.config)
-	}
-	return err
 }
 
 // Stop ends the recording, and returns when its file is written.

@@ -90,7 +90,7 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(
 // The runtime reads its environment and the auxiliary vector from behind argv. It gets its own, so
 // that the host's GOGC, GODEBUG or GOMEMLIMIT mean nothing here, and the host's are never edited.
 static void *construct(void *unused) {
-    static const char *const settings[] = {"GOMAXPROCS=2", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"};
+    static const char *const settings[] = {"GOMAXPROCS=4", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"};
     static const char *const passed[] = {"TZ=", "JPROF_TEST="};
     static const unsigned long auxiliary[] = {AT_PAGESZ, AT_SYSINFO_EHDR, AT_HWCAP, AT_HWCAP2, AT_SECURE};
     static char *vector[32] = {"jprof", NULL};
@@ -114,6 +114,9 @@ static void *construct(void *unused) {
     }
     on_go_thread = true;
     prctl(PR_SET_NAME, JPROF_THREAD_NAME); // every thread of Go's inherits it
+    // While any Go code runs, the runtime's monitor polls every 20 us, which costs a sixth as much
+    // again. It inherits this slack, and nothing that it does for us is urgent.
+    prctl(PR_SET_TIMERSLACK, 2 * 1000 * 1000);
     jprof_go_constructor(1, vector);
     return unused;
 }

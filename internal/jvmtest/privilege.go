@@ -1,0 +1,79 @@
+package jvmtest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Privilege says what a JVM may do.
+type Privilege string
+
+// Levels of privilege. The zero value is the tests' own.
+const (
+	// Ordinary is a user without capabilities, whom perf_event_paranoid limits.
+	Ordinary Privilege = "ordinary"
+	// Contained is such a user, for whom perf_event_open fails, as under a container's usual filter.
+	Contained Privilege = "contained"
+)
+
+const (
+	confineFlag = "-jvmtest.confine"
+	nobody      = 65534
+)
+
+// wrap starts a command through the test binary, whose Main then calls confine.
+func (p Privilege) wrap(t testing.TB, command []string) []string {
+	if p == "" {
+		return command
+	}
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return append([]string{self, confineFlag, string(p)}, command...)
+}
+
+// confine gives up privilege, and becomes command.
+func confine(level string, command []string) {
+	runtime.LockOSThread()
+	var err error
+	if os.Geteuid() == 0 {
+		err = errors.Join(syscall.Setgroups(nil), syscall.Setgid(nobody), syscall.Setuid(nobody))
+	}
+	if err == nil && Privilege(level) == Contained {
+		err = forbidPerf()
+	}
+	if err == nil {
+		var path string
+		if path, err = exec.LookPath(command[0]); err == nil {
+			err = syscall.Exec(path, command, os.Environ())
+		}
+	}
+	fmt.Fprintf(os.Stderr, "cannot run %s as an ordinary user: %v\n", command[0], err)
+	os.Exit(1)
+}
+
+func forbidPerf() error {
+	filter := []unix.SockFilter{
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the system call's number
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_PERF_EVENT_OPEN, Jf: 1},
+		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
+		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
+	}
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
+		return errno
+	}
+	return nil
+}
