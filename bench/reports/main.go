@@ -1,6 +1,6 @@
 // Command reports measures the CLI on made-up profiles: top beside go tool pprof, every report at
 // two sizes, a large flame graph in Chromium, and the refusal of a gzip bomb. It also counts the
-// verdicts of diff on pairs of real runs. Run it from the top of the repository.
+// verdicts of diff on pairs of real runs. Run it from the top of the repository, with JAVA_HOME set.
 package main
 
 import (
@@ -32,7 +32,7 @@ const (
 var (
 	jprof = flag.String("jprof", "build/bin/jprof", "the CLI")
 	runs  = flag.Int("runs", 3, "how often each command runs; the median counts")
-	only  = flag.String("only", "", "run one part: top, scale, flame, bomb or pairs")
+	only  = flag.String("only", "", "run one part: top, scale, flame, bomb, grow or javac")
 )
 
 func main() {
@@ -45,7 +45,7 @@ func main() {
 	for _, part := range []struct {
 		name string
 		run  func() error
-	}{{"top", b.top}, {"scale", b.scale}, {"flame", b.flame}, {"bomb", b.bomb}, {"pairs", b.pairs}} {
+	}{{"top", b.top}, {"scale", b.scale}, {"flame", b.flame}, {"bomb", b.bomb}, {"grow", b.grow}, {"javac", b.javac}} {
 		if err == nil && (*only == "" || *only == part.name) {
 			err = part.run()
 		}
@@ -64,6 +64,13 @@ func (b bench) write(name string, fill func(io.Writer) error) (string, error) {
 		return "", err
 	}
 	return path, errors.Join(fill(f), f.Close())
+}
+
+func call(command ...string) error {
+	if out, err := exec.Command(command[0], command[1:]...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	return nil
 }
 
 // measure gives the median wall time of a command that must end with the given status.
@@ -163,8 +170,8 @@ func (b bench) flame() error {
 	if nodes < flameNodes {
 		return fmt.Errorf("the made-up profile has only %d nodes", nodes)
 	}
-	if out, err := exec.Command(*jprof, "flame", path, "-o", page).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, out)
+	if err := call(*jprof, "flame", path, "-o", page); err != nil {
+		return err
 	}
 	// A new browser each time, so that nothing is compiled or cached already.
 	drawn, err := median(func() (time.Duration, error) {

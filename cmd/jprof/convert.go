@@ -9,7 +9,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"jprof/internal/collapsed"
-	"jprof/internal/schema"
 	"jprof/internal/speedscope"
 )
 
@@ -54,8 +53,8 @@ func convert(c *cli.Context) error {
 	if format == speedscopeFormat {
 		return write(destination(c), func(w io.Writer) error { return speedscope.Write(w, m) })
 	}
-	if t := m.Type(); t.Name != schema.Samples && t.Unit != "count" {
-		tell("a count of 1 is %s of %s", t.Format(collapsed.Step(m)), t.Name)
+	if t := m.Type(); t.Unit != "count" {
+		tell("the counts are %s in %s; --type chooses another sample type", t.Name, t.Unit)
 	}
 	return write(destination(c), func(w io.Writer) error { return collapsed.Write(w, m) })
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -23,7 +22,7 @@ func diffCommand() *cli.Command {
 		Name: "diff", Usage: "show what changed from one profile to another, beyond noise", ArgsUsage: "A B",
 		Flags: reportFlags(byFlag(), rowsFlag("rows"),
 			&cli.StringFlag{Name: "fail-above", Usage: "exit with 1 if a share grew beyond its noise and by more than `PERCENT` of the total"},
-			&cli.StringFlag{Name: "drift", Value: strconv.Itoa(diff.DefaultDrift), Usage: "how much a method's time varies between runs anyway, in `PERCENT`"},
+			&cli.StringFlag{Name: "drift", Usage: "by how many `POINTS` a share varies between runs anyway", DefaultText: "1 to 7, by the share of JIT and GC"},
 			switchFlag("flame", "write a differential flame graph, to "+defaultDiffFile+" or -o; an -o that ends in .html implies it"),
 			switchFlag("similarity", "print degree of overlap and hot-edge coverage, with A as the reference"),
 		),
@@ -65,9 +64,11 @@ func changes(c *cli.Context, a, b *model.Profile) error {
 	if err != nil {
 		return err
 	}
-	drift, err := percent(c, "drift")
-	if err != nil {
-		return err
+	drift := diff.Drift(a, b)
+	if c.IsSet("drift") {
+		if drift, err = percent(c, "drift"); err != nil {
+			return err
+		}
 	}
 	d, err := diff.New(a, b, by, drift)
 	if err != nil {

@@ -14,11 +14,21 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
 
-func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"jprof": main})
+// built is what jvmtest has built. Its Main would remove that, but testscript's must be the one to exit.
+var built string
+
+type tidy struct{ *testing.M }
+
+func (m tidy) Run() int {
+	defer func() { _ = os.RemoveAll(built) }()
+	return m.M.Run()
 }
 
-func TestScripts(t *testing.T) {
+func TestMain(m *testing.M) {
+	testscript.Main(tidy{m}, map[string]func(){"jprof": main})
+}
+
+func TestReports(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/reports", UpdateScripts: *update, RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"profile": writeProfile},

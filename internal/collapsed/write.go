@@ -3,7 +3,6 @@ package collapsed
 import (
 	"bufio"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -11,16 +10,7 @@ import (
 	"jprof/internal/model"
 )
 
-// Step is how much of the selected type a count of one stands for: the period, if every value is a
-// whole number of periods. Readers of the format take counts for samples.
-func Step(m *model.Profile) int64 {
-	if m.Period == 0 || slices.ContainsFunc(m.Samples, func(s model.Sample) bool { return m.Value(s)%m.Period != 0 }) {
-		return 1
-	}
-	return m.Period
-}
-
-// Write prints each distinct stack once, in the order of names.
+// Write prints each distinct stack once, in the order of names, with its value of the selected type.
 func Write(w io.Writer, m *model.Profile) error {
 	if err := m.CheckAreas(); err != nil {
 		return err
@@ -30,7 +20,7 @@ func Write(w io.Writer, m *model.Profile) error {
 	for i, name := range groups.Names {
 		names[i] = escape(name)
 	}
-	tree, step, out := groups.Tree(false), Step(m), bufio.NewWriter(w)
+	tree, out := groups.Tree(false), bufio.NewWriter(w)
 	type context struct{ node, length int }
 	var line []byte
 	open := []context{{0, 0}}
@@ -47,7 +37,7 @@ func Write(w io.Writer, m *model.Profile) error {
 		line = append(line, names[tree.Group[n]]...)
 		open = append(open, context{n, len(line)})
 		if weight.Self != 0 {
-			line = append(strconv.AppendInt(append(line, ' '), weight.Self/step, 10), '\n')
+			line = append(strconv.AppendInt(append(line, ' '), weight.Self, 10), '\n')
 			if _, err := out.Write(line); err != nil {
 				return err
 			}

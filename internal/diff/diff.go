@@ -18,6 +18,7 @@ type Diff struct {
 	Before  report.Summary `json:"before"`
 	After   report.Summary `json:"after"`
 	By      model.By       `json:"by"`
+	Drift   float64        `json:"drift"`   // in points; part of every noise bound
 	Flagged int            `json:"flagged"` // rows with a change beyond its noise
 	Rows    []Row          `json:"rows"`
 	Omitted int            `json:"omitted_rows"`
@@ -53,13 +54,14 @@ func Join(a, b *model.Profile) (*model.Profile, error) {
 	return model.Join(a, b), nil
 }
 
-// New compares before with after. Flagged rows come first, and then the largest changes.
+// New compares before with after, allowing for a drift in points. Flagged rows come first,
+// and then the largest changes.
 func New(before, after *model.Profile, by model.By, drift float64) (*Diff, error) {
 	both, err := Join(before, after)
 	if err != nil {
 		return nil, err
 	}
-	d := &Diff{Before: report.Summarise(before), After: report.Summarise(after), By: by}
+	d := &Diff{Before: report.Summarise(before), After: report.Summarise(after), By: by, Drift: drift}
 	groups := both.Group(by)
 	a, b := groups.Weights(0), groups.Weights(1)
 	shares := func(a, b int64) Change {
@@ -74,7 +76,7 @@ func New(before, after *model.Profile, by model.By, drift float64) (*Diff, error
 	for i := range d.Rows {
 		selves, totals = append(selves, &d.Rows[i].Self), append(totals, &d.Rows[i].Total)
 	}
-	n := noise{before.EffectiveCount(), after.EffectiveCount(), drift / 100}
+	n := noise{before.EffectiveCount(), after.EffectiveCount(), drift}
 	n.judge(selves, falseAlarms/2)
 	n.judge(totals, falseAlarms/2)
 	for _, r := range d.Rows {

@@ -13,6 +13,7 @@ import (
 
 	"jprof/internal/model"
 	"jprof/internal/reporttest"
+	"jprof/internal/schema"
 )
 
 // sampled draws a profile of a program whose methods take the given times, each varied by a few percent.
@@ -48,8 +49,8 @@ func TestNoiseIsNotFlaggedAndGrowthIs(t *testing.T) {
 			grown := slices.Clone(times)
 			grown[pair*pair/2] += total / 10
 			before := sampled(t, random, times, samples[0])
-			same, err1 := New(before, sampled(t, random, times, samples[1]), model.ByMethod, DefaultDrift)
-			changed, err2 := New(before, sampled(t, random, grown, samples[1]), model.ByMethod, DefaultDrift)
+			same, err1 := New(before, sampled(t, random, times, samples[1]), model.ByMethod, Drift(before, before))
+			changed, err2 := New(before, sampled(t, random, grown, samples[1]), model.ByMethod, Drift(before, before))
 			if err := errors.Join(err1, err2); err != nil {
 				t.Fatal(err)
 			}
@@ -114,5 +115,25 @@ func TestOtherToolsLambdasMatchAcrossRuns(t *testing.T) {
 	b := reporttest.Collapsed(t, "A$$Lambda.0x0034095b98.run;LambdaForm$MH/0x0c01.invoke;B$$Lambda$9/303563356.get 500")
 	if d, err := New(a, b, model.ByMethod, 0); err != nil || len(d.Rows) != 3 || d.Rows[0].Name != "A$$Lambda.run" {
 		t.Errorf("got %+v, %v", d, err)
+	}
+}
+
+func TestDriftGrowsWithJITAndGC(t *testing.T) {
+	// Four points move from one method to another, among so many samples that sampling explains none.
+	for _, c := range []struct {
+		kind    string
+		flagged int
+	}{{schema.JavaThread, 2}, {schema.JITThread, 0}} {
+		run := func(moved int64) *model.Profile {
+			return reporttest.Model(t, reporttest.Profile(
+				reporttest.Stack{Frames: []string{"a"}, Periods: 20_000 + moved, Thread: "main", Kind: schema.JavaThread},
+				reporttest.Stack{Frames: []string{"b"}, Periods: 20_000 - moved, Thread: "main", Kind: schema.JavaThread},
+				reporttest.Stack{Frames: []string{"c"}, Periods: 60_000, Thread: "other", Kind: c.kind},
+			))
+		}
+		a, b := run(0), run(4000)
+		if d, err := New(a, b, model.ByMethod, Drift(a, b)); err != nil || d.Flagged != c.flagged {
+			t.Errorf("beside a %s thread: got %+v, %v", c.kind, d, err)
+		}
 	}
 }

@@ -1,10 +1,24 @@
 package diff
 
-import "math"
+import (
+	"math"
 
-// DefaultDrift is by how many percent a method's time may differ between two runs of one program,
-// relative to the rest, however many samples are taken.
-const DefaultDrift = 10
+	"jprof/internal/model"
+)
+
+// Drift estimates by how many points a share may differ between two runs of one program, however
+// many samples are taken. Runs differ in lumps, such as one more marking cycle or a method that is
+// compiled late, and the more of a run is compiling and collecting, the larger those are.
+func Drift(a, b *model.Profile) float64 {
+	const settled, unsettled, unknownShare = 1, 6, 0.25
+	share := func(m *model.Profile) float64 {
+		if m.JITAndGC < 0 {
+			return unknownShare
+		}
+		return model.Percent(m.JITAndGC, m.Whole) / 100
+	}
+	return settled + unsettled*(share(a)+share(b))/2
+}
 
 // falseAlarms is the chance that sampling alone takes any change of a report past its bound.
 const falseAlarms = 0.01
@@ -27,13 +41,12 @@ func (n noise) judge(changes []*Change, chance float64) {
 			z := math.Sqrt2 * math.Erfcinv(max(chance*variance/all, 1e-15))
 			sampling += z * math.Sqrt(variance*step)
 		}
-		c.Points, c.Noise = c.After-c.Before, 100*math.Hypot(sampling, n.drift*variance)
+		c.Points, c.Noise = c.After-c.Before, math.Hypot(100*sampling, n.drift)
 		c.Flagged = math.Abs(c.Points) > c.Noise
 	}
 }
 
-// variance is that of one sample, if both runs have the same true share. It is also how far the
-// share moves when the method's time changes by a small fraction, per unit of that fraction.
+// variance is that of one sample, if both runs have the same true share.
 func (n noise) variance(c *Change) float64 {
 	share := (c.Before*n.countA + c.After*n.countB) / (n.countA + n.countB) / 100
 	return max(share*(1-share), 0)

@@ -89,7 +89,7 @@ func TestCollapsedKeepsAnyNameInItsPlace(t *testing.T) {
 		name := rapid.StringOfN(rapid.RuneFrom([]rune("a1 ;#\n\r\t\x00\x1b\u2028\u202e😀")), 1, 6, -1)
 		stack := reporttest.Stack{Frames: rapid.SliceOfN(name, 1, 4).Draw(t, "frames"), Periods: rapid.Int64Range(1, 99).Draw(t, "periods")}
 		p, err := Parse([]byte(collapse(t, reporttest.Model(t, reporttest.Profile(stack)))))
-		if err != nil || len(p.Sample) != 1 || len(p.Sample[0].Location) != len(stack.Frames) || p.Sample[0].Value[0] != stack.Periods {
+		if err != nil || len(p.Sample) != 1 || len(p.Sample[0].Location) != len(stack.Frames) || p.Sample[0].Value[0] != stack.Periods*reporttest.Period {
 			t.Fatalf("read back %v, %v", p, err)
 		}
 	})

@@ -33,6 +33,7 @@ type Profile struct {
 	Frames   []Frame
 	Samples  []Sample
 	Whole    int64 // the sum of the selected type before any filter
+	JITAndGC int64 // the part of Whole in their threads, or -1 if the profile has no thread kinds
 	Period   int64 // in the selected type's unit, or 0 if unknown
 	Duration time.Duration
 	Comments []string
@@ -65,6 +66,7 @@ func New(p *profile.Profile, s Selection) (*Profile, error) {
 	for _, t := range p.SampleType {
 		m.Types = append(m.Types, Type{t.Type, t.Unit})
 	}
+	m.JITAndGC = sumJITAndGC(p, selected)
 	m.counts = m.TypeIndex(schema.Samples)
 	if p.PeriodType != nil && p.PeriodType.Unit == m.Type().Unit {
 		m.Period = max(p.Period, 0)
@@ -87,6 +89,20 @@ func sumTypes(p *profile.Profile) ([]int64, error) {
 		}
 	}
 	return sums, nil
+}
+
+func sumJITAndGC(p *profile.Profile, sampleType int) int64 {
+	sum := int64(-1)
+	for _, s := range p.Sample {
+		switch label(s, schema.ThreadKindLabel) {
+		case "":
+		case schema.JITThread, schema.GCThread:
+			sum = max(sum, 0) + Abs(s.Value[sampleType])
+		default:
+			sum = max(sum, 0)
+		}
+	}
+	return sum
 }
 
 func (m *Profile) addSamples(p *profile.Profile) error {

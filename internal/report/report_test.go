@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"bytes"
@@ -17,6 +17,7 @@ import (
 	"jprof/internal/display"
 	"jprof/internal/load"
 	"jprof/internal/model"
+	"jprof/internal/report"
 	"jprof/internal/reporttest"
 )
 
@@ -63,11 +64,7 @@ func TestTopEqualsPprof(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			top, rows := NewTop(m, model.ByMethod, false, 0), map[string]model.Weight{}
-			for _, r := range top.Rows {
-				rows[r.Name] = r.Weight
-			}
-			reporttest.EqualsPprof(t, top.Whole, rows, append(c.flags, path)...)
+			reporttest.EqualsPprof(t, report.NewTop(m, model.ByMethod, false, 0), append(c.flags, path)...)
 		})
 	}
 }
@@ -88,7 +85,7 @@ func TestDeepTreeFitsTheTerminal(t *testing.T) {
 	var b strings.Builder
 	out := display.New(&b)
 	out.Width = 80
-	NewTree(reporttest.Collapsed(t, lines...), model.ByMethod, false, 0).Text(out)
+	report.NewTree(reporttest.Collapsed(t, lines...), model.ByMethod, false, 0).Text(out)
 	if err := out.Flush(); err != nil || strings.Count(b.String(), "Recursion.leaf") != 300 {
 		t.Fatalf("%v:\n%s", err, b.String())
 	}

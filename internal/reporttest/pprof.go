@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"jprof/internal/model"
+	"jprof/internal/report"
 )
 
 var (
@@ -16,16 +17,20 @@ var (
 
 // EqualsPprof compares the figures of a top with those of go tool pprof. Its arguments must name
 // the file, and the profile's own unit unless that is a count.
-func EqualsPprof(t *testing.T, total int64, rows map[string]model.Weight, args ...string) {
+func EqualsPprof(t *testing.T, top *report.Top, args ...string) {
 	t.Helper()
 	out, err := exec.Command("go", append([]string{"tool", "pprof", "-top", "-nodefraction=0", "-symbolize=none"}, args...)...).CombinedOutput()
 	theirTotal, theirRows := pprofTotal.FindStringSubmatch(string(out)), pprofRow.FindAllStringSubmatch(string(out), -1)
 	if err != nil || theirTotal == nil || len(theirRows) == 0 {
 		t.Fatalf("go tool pprof: %v\n%s", err, out)
 	}
+	rows := map[string]model.Weight{}
+	for _, r := range top.Rows {
+		rows[r.Name] = r.Weight
+	}
 	format := func(v int64) string { return strconv.FormatInt(v, 10) }
-	if format(total) != theirTotal[1] || len(rows) != len(theirRows) {
-		t.Errorf("%d in %d rows, but pprof has %s in %d", total, len(rows), theirTotal[1], len(theirRows))
+	if format(top.Whole) != theirTotal[1] || len(rows) != len(theirRows) {
+		t.Errorf("%d in %d rows, but pprof has %s in %d", top.Whole, len(rows), theirTotal[1], len(theirRows))
 	}
 	for _, row := range theirRows {
 		if w := rows[row[3]]; format(w.Self) != row[1] || format(w.Total) != row[2] {

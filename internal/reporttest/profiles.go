@@ -1,12 +1,11 @@
 // Package reporttest has what the reports' tests and benchmark share: made-up profiles, pprof as
-// a reference, and a browser. It may import only schema, model and collapsed, and the product never
-// imports it.
+// a reference, and a browser. It may import only schema, model, collapsed, report and jvmtest. The
+// product never imports it.
 package reporttest
 
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"jprof/internal/collapsed"
+	"jprof/internal/jvmtest"
 	"jprof/internal/model"
 	"jprof/internal/schema"
 )
@@ -138,11 +138,6 @@ func Collapsed(t Failer, lines ...string) *model.Profile {
 // Need skips a test whose tool is not on the PATH. In CI it fails it.
 func Need(t testing.TB, tool string) {
 	t.Helper()
-	if _, err := exec.LookPath(tool); err == nil {
-		return
-	}
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("%s is not on the PATH", tool)
-	}
-	t.Skipf("%s is not on the PATH", tool)
+	_, err := exec.LookPath(tool)
+	jvmtest.Need(t, err == nil, tool+" on the PATH")
 }
