@@ -4,36 +4,66 @@
 #include "../internal/shim/shim.h"
 #include "../jvmti/calls.h"
 
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
 
 enum { START_MS = 10 * 1000, EXIT_MS = 30 * 1000 };
 
+// An attach that comes too early turns the JVM's events on, and leaves Go unstarted.
+static atomic_bool entered;
+
 static void JNICALL on_init(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
     (void)jvmti, (void)env, (void)thread;
-    jprof_ask(JPROF_INIT, NULL, START_MS);
+    if (entered) {
+        jprof_ask(JPROF_INIT, NULL, START_MS);
+    }
 }
 
 static void JNICALL on_death(jvmtiEnv *jvmti, JNIEnv *env) {
     (void)jvmti, (void)env;
-    if (jprof_ask(JPROF_DEATH, NULL, EXIT_MS) == JPROF_NO_ANSWER && !jprof_go_dead) {
+    if (entered && jprof_ask(JPROF_DEATH, NULL, EXIT_MS) == JPROF_NO_ANSWER && !jprof_go_dead) {
         fputs("jprof: the profile was not written in time\n", stderr);
     }
 }
 
-static int enter(JavaVM *vm, enum jprof_command command, const char *options) {
+const char *jprof_library(void) {
+    Dl_info info;
+    return dladdr((void *)jprof_library, &info) ? info.dli_fname : "";
+}
+
+static int find_first_copy(struct dl_phdr_info *library, size_t size, void *first) {
+    static const char stem[] = "libjprof";
+    (void)size;
+    *(const char **)first = library->dlpi_name;
+    return strcmp(library->dlpi_name, jprof_library()) == 0 ||
+           strncmp(basename(library->dlpi_name), stem, sizeof stem - 1) == 0;
+}
+
+// Two copies would fight over signals and the socket, so only the first ever starts.
+static bool is_second_copy(void) {
+    const char *first = NULL;
+    if (dl_iterate_phdr(find_first_copy, &first) == 0 || strcmp(first, jprof_library()) == 0) {
+        return false;
+    }
+    fprintf(stderr, "jprof: another copy of the agent is loaded already, from %s; use that one\n", first);
+    return true;
+}
+
+static int enter(enum jprof_command command, const char *options) {
     // Go raises the limit on open files as it starts. The JVM's children would inherit that.
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     const char *failure = jprof_start_go();
-    if (failure == NULL && !jprof_jvmti_open(vm, on_init, on_death)) {
-        failure = "this JVM has no JVMTI";
-    }
     if (failure != NULL) {
         fprintf(stderr, "jprof: %s\n", failure);
         jprof_go_dead = true;
         return JPROF_NO_ANSWER;
     }
+    entered = true;
     int answer = jprof_ask(command, options, START_MS);
     setrlimit(RLIMIT_NOFILE, &files);
     return answer;
@@ -42,10 +72,26 @@ static int enter(JavaVM *vm, enum jprof_command command, const char *options) {
 // Only a mistake in the options keeps the JVM from starting. A failure of ours does not.
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     (void)reserved;
-    return enter(vm, JPROF_LOAD, options) > 0 ? JNI_ERR : JNI_OK;
+    if (is_second_copy()) {
+        return JNI_ERR;
+    }
+    if (!jprof_jvmti_open(vm, on_init, on_death)) {
+        fputs("jprof: this JVM has no JVMTI\n", stderr);
+        jprof_go_dead = true;
+        return JNI_OK;
+    }
+    return enter(JPROF_LOAD, options) > 0 ? JNI_ERR : JNI_OK;
 }
 
+// A number is all that the JVM passes back to the tool that attaches, so a failure is an errno.
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved) {
     (void)reserved;
-    return enter(vm, JPROF_ATTACH, options);
+    if (is_second_copy()) {
+        return EEXIST;
+    }
+    jvmtiPhase phase = JVMTI_PHASE_PRIMORDIAL;
+    if (jprof_jvmti_open(vm, on_init, on_death)) {
+        (*jprof_jvmti)->GetPhase(jprof_jvmti, &phase);
+    }
+    return phase == JVMTI_PHASE_LIVE ? enter(JPROF_ATTACH, options) : EAGAIN;
 }

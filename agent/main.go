@@ -1,5 +1,5 @@
-// Command agent is libjprof.so, the library that a JVM loads. It only answers the JVM's commands, and
-// may import any package. Build it with make, which adds the linker scripts that the shim needs.
+// Command agent is libjprof.so, the library that a JVM loads. It answers the JVM's commands and the
+// CLI's, and may import any package. Build it with make, which adds the linker scripts that the shim needs.
 package main
 
 /*
@@ -10,9 +10,12 @@ import "C"
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 
-	"jprof/internal/options"
-	"jprof/internal/session"
+	"golang.org/x/sys/unix"
+
+	"jprof/internal/control"
 	"jprof/internal/shim"
 )
 
@@ -25,51 +28,76 @@ func init() {
 }
 
 type agent struct {
-	prepared, started *session.Session
+	server
+	planned *plan // by -agentpath, for when the VM has started
 }
 
 func (a *agent) answer(command int, text string) int {
 	var err error
 	switch command {
 	case C.JPROF_LOAD:
-		err = a.prepare(text)
+		err = a.load(text)
 	case C.JPROF_INIT:
-		err = a.start()
+		err = a.vmStarted()
 	case C.JPROF_ATTACH:
-		if err = a.prepare(text); err == nil {
-			err = a.start()
+		if text == control.ListenOnly { // the CLI reports the failure itself
+			return errno(a.listen(library()))
 		}
+		err = a.attach(text)
 	case C.JPROF_DEATH:
-		if a.started != nil {
-			a.started.Stop()
-		}
+		a.close()
 	}
 	if err != nil {
 		shim.Say("%v", err)
-		return 1
 	}
-	return 0
+	return errno(err)
 }
 
-func (a *agent) prepare(text string) error {
-	if a.prepared != nil || a.started != nil {
+func library() string { return C.GoString(C.jprof_library()) }
+
+func errno(err error) int {
+	if err == nil {
+		return 0
+	}
+	if number, ok := errors.AsType[unix.Errno](err); ok {
+		return int(number)
+	}
+	return int(unix.EINVAL)
+}
+
+func (a *agent) load(text string) (err error) {
+	if a.planned != nil {
 		return errors.New("the agent is loaded twice; check JAVA_TOOL_OPTIONS")
 	}
-	config, err := options.Parse(text)
-	if err == nil {
-		a.prepared, err = session.Prepare(config)
-	}
+	a.recorder.sinceLaunch = true
+	a.planned, err = newPlan(text, namedFile)
 	return err
 }
 
-func (a *agent) start() error {
-	s := a.prepared
-	if a.prepared = nil; s == nil {
+// vmStarted does without the socket where /tmp is closed to it. The CLI says so when it needs one.
+func (a *agent) vmStarted() error {
+	p := a.planned
+	if a.planned = nil; p == nil {
 		return nil
 	}
-	if err := s.Start(); err != nil {
+	err := a.recorder.start(p)
+	_ = a.listen(library())
+	return err
+}
+
+// attach serves jcmd, which takes options or the word "stop".
+func (a *agent) attach(text string) error {
+	defer a.recorder.rest()
+	_ = a.listen(library())
+	if text = strings.Trim(text, `"' `); strings.EqualFold(text, string(control.Stop)) {
+		_, err := a.recorder.stop()
 		return err
 	}
-	a.started = s
-	return nil
+	p, err := newPlan(text, namedFile)
+	if err != nil && !strings.Contains(text, "=") {
+		return fmt.Errorf(`%w; jcmd drops what follows "=" unless it gets quotes, as in '"interval=1ms"'`, err)
+	} else if err != nil {
+		return err
+	}
+	return a.recorder.start(p)
 }

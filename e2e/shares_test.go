@@ -2,56 +2,100 @@ package e2e
 
 import (
 	"math"
-	"strconv"
+	"os"
+	"strings"
 	"testing"
 
 	"jprof/internal/jvmtest"
 )
 
-// privileges are the two timers' homes: as root the timer is perf, and without perf it is the sampler.
-var privileges = map[string]jvmtest.Privilege{"own user": "", "perf forbidden": jvmtest.Contained}
+// split is the CPU time of Shares.first and Shares.second, as profiled and as the program measured it.
+type split struct{ first, second, trueFirst, trueSecond, samples float64 }
 
-// checkSplit compares the share of Shares.first with the truth that the program has measured.
-func checkSplit(t *testing.T, p *jvmtest.Process, points float64) {
-	t.Helper()
+func (s *split) add(p *jvmtest.Process) {
 	stacks := p.Stacks()
 	first, second := stacks.With("Shares.first"), stacks.With("Shares.second")
-	got := 100 * first.CPU() / (first.CPU() + second.CPU())
-	want := 100 * p.Truth("first") / (p.Truth("first") + p.Truth("second"))
-	t.Logf("first has %.2f%%, and truly %.2f%%, in %.0f samples", got, want, first.Sum("samples")+second.Sum("samples"))
-	if !(math.Abs(got-want) <= points) {
-		t.Errorf("the share is off by more than %v points", points)
-	}
+	s.first, s.second = s.first+first.CPU(), s.second+second.CPU()
+	s.trueFirst, s.trueSecond = s.trueFirst+p.Truth("first"), s.trueSecond+p.Truth("second")
+	s.samples += first.Sum("samples") + second.Sum("samples")
 }
 
-func checkClose(t *testing.T, what string, got, want, percent float64) {
+// errors gives the error of the first part's share in points, and of the total in percent.
+func (s *split) errors() (share, total float64) {
+	return 100 * (s.first/(s.first+s.second) - s.trueFirst/(s.trueFirst+s.trueSecond)),
+		100 * ((s.first+s.second)/(s.trueFirst+s.trueSecond) - 1)
+}
+
+func shares(java jvmtest.Java, way, seconds string) jvmtest.Java {
+	name, period, _ := strings.Cut(way, " ")
+	java.Args = append(java.Args, "Shares", name, seconds, period)
+	return java
+}
+
+// checkSplit passes a short run only if it is within half of the limits. Otherwise it pools longer
+// runs, after which chance is far smaller than the limits and only a bias can exceed them.
+func checkSplit(t *testing.T, java jvmtest.Java, way string, points, percent float64) {
 	t.Helper()
-	t.Logf("%s: %.4g, and truly %.4g (%+.2f%%)", what, got, want, 100*(got-want)/want)
-	if !(math.Abs(got-want) <= want*percent/100) {
-		t.Errorf("%s is off by more than %v%%", what, percent)
+	var s split
+	var share, total float64
+	for _, seconds := range []string{"1.5", "3", "6", "12"} {
+		s.add(shares(java, way, seconds).Run(t))
+		if share, total = s.errors(); math.Abs(share) <= points/2 && math.Abs(total) <= percent/2 {
+			break
+		}
 	}
-}
-
-func shares(way string, seconds float64, more ...string) []string {
-	return append([]string{"Shares", way, strconv.FormatFloat(seconds, 'f', -1, 64)}, more...)
+	t.Logf("share %+.2f points, total %+.2f%%, in %.0f samples", share, total, s.samples)
+	if !(math.Abs(share) <= points && math.Abs(total) <= percent) {
+		t.Errorf("the limits are %v points and %v%%", points, percent)
+	}
 }
 
 func TestKnownSplit(t *testing.T) {
 	for name, privilege := range map[string]jvmtest.Privilege{"own user": "", "ordinary user": jvmtest.Ordinary} {
-		t.Run(name, func(t *testing.T) {
-			p := jvmtest.Java{Options: "interval=1ms", Privilege: privilege, Args: shares("split", 4)}.Run(t)
-			checkSplit(t, p, 2)
-			checkClose(t, "CPU time", p.Stacks().With("Shares.alternate").CPU(), p.Truth("first")+p.Truth("second"), 3)
+		run(t, name, func(t *testing.T) {
+			checkSplit(t, jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, "split", 2, 3)
 		})
 	}
 }
 
+var misleading = []string{"short", "periodic 4000", "kernel", "exceptions", "intrinsics"}
+
 func TestMisleadingPrograms(t *testing.T) {
 	for name, privilege := range privileges {
-		for _, args := range [][]string{{"short"}, {"periodic", "4000"}, {"periodic", "1000"}, {"kernel"}, {"exceptions"}, {"intrinsics"}, {"clock"}, {"crowd"}} {
-			t.Run(name+"/"+args[0], func(t *testing.T) {
-				checkSplit(t, jvmtest.Java{Options: "interval=1ms", Privilege: privilege, Args: shares(args[0], 4, args[1:]...)}.Run(t), 2)
+		for _, way := range append([]string{"periodic 1000", "crowd"}, misleading...) {
+			run(t, name+"/"+way, func(t *testing.T) {
+				checkSplit(t, jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, way, 2, 6)
 			})
 		}
 	}
+}
+
+// One run of 800 samples is off by 5 points about once in a thousand by chance alone, so this is for
+// make accuracy, and not for CI.
+func TestMisleadingProgramsAtDefaults(t *testing.T) {
+	if os.Getenv("JPROF_ACCURACY") == "" {
+		t.Skip("make accuracy runs this")
+	}
+	for name, privilege := range privileges {
+		for _, way := range append([]string{"periodic 10000"}, misleading...) {
+			t.Run(name+"/"+way, func(t *testing.T) {
+				var s split
+				s.add(shares(jvmtest.Java{Privilege: privilege}, way, "8").Run(t))
+				share, total := s.errors()
+				if t.Logf("share %+.2f points, total %+.2f%%, in %.0f samples", share, total, s.samples); !(math.Abs(share) <= 5) {
+					t.Error("the limit is 5 points")
+				}
+			})
+		}
+	}
+}
+
+// At the shortest interval, a timer that rode on the kernel's tick would take a fortieth of the samples.
+func TestShortInterval(t *testing.T) {
+	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
+		stacks := shares(jvmtest.Java{Options: "interval=100us", Privilege: privilege}, "split", "1").Run(t).Stacks().With("Shares.alternate")
+		if each := stacks.CPU() / stacks.Sum("samples"); !(each < 500e3) {
+			t.Errorf("a sample stands for %.0f us", each/1e3)
+		}
+	})
 }

@@ -24,9 +24,13 @@ const struct jprof_stub *jprof_stubs(void);
 
 #define JPROF_LIST(...) __VA_ARGS__
 #define JPROF_JVMTI(name, parameters, arguments)                                                                       \
-    static inline jvmtiError jprof_##name parameters { return (*jprof_jvmti)->name(jprof_jvmti, JPROF_LIST arguments); }
+    static inline jvmtiError jprof_##name parameters {                                                                 \
+        return (*jprof_jvmti)->name(jprof_jvmti, JPROF_LIST arguments);                                                \
+    }
 #define JPROF_JNI(type, name, parameters, arguments)                                                                   \
-    static inline type jprof_##name(JNIEnv *env, JPROF_LIST parameters) { return (*env)->name(env, JPROF_LIST arguments); }
+    static inline type jprof_##name(JNIEnv *env, JPROF_LIST parameters) {                                              \
+        return (*env)->name(env, JPROF_LIST arguments);                                                                \
+    }
 
 // clang-format off
 JPROF_JVMTI(AddCapabilities, (const jvmtiCapabilities *c), (c))
@@ -79,10 +83,14 @@ static inline JNIEnv *jprof_attach(void) {
     return (*jprof_vm)->AttachCurrentThreadAsDaemon(jprof_vm, (void **)&env, &args) == JNI_OK ? env : NULL;
 }
 
-static inline void jprof_detach(void) { (*jprof_vm)->DetachCurrentThread(jprof_vm); }
+static inline void jprof_detach(void) {
+    (*jprof_vm)->DetachCurrentThread(jprof_vm);
+}
 
 // An address inside the JVM's library.
-static inline uintptr_t jprof_vm_address(void) { return (uintptr_t)(*jprof_vm)->GetEnv; }
+static inline uintptr_t jprof_vm_address(void) {
+    return (uintptr_t)(*jprof_vm)->GetEnv;
+}
 
 static inline jthread jprof_mounted_thread(jvmtiExtensionFunction get, jthread carrier) {
     jthread mounted = NULL;

@@ -46,11 +46,14 @@ func (t *Tracer) compiledCallers(b *hotspot.Blob, at spot) iter.Seq[cursor] {
 			_ = t.through(yield, at.sp, at.fpAt, fromJava) && yield(returningTo(t.register(at, regRAX), at.sp, at.fpAt, fromJava))
 			return
 		}
-		if spilled := t.spilled(b, at.pc); spilled != 0 && !t.through(yield, slot+spilled, slot+spilled-8, fromJava) {
-			return
+		// The prologue is no spill, and that of an OSR method can be anywhere.
+		body, below := max(b.Complete, b.Start), func(slot uint64) uint64 { return slot - 8 }
+		if b.OSR && at.pc >= b.Entry {
+			body = b.Entry + 32
 		}
-		for pushed := at.sp % 16; pushed <= maxPushed; pushed += 16 {
-			if !t.through(yield, slot+pushed, slot+pushed-8, fromJava) {
+		spilled := t.spilled(body, at.pc)
+		for _, from := range [...]uint64{slot + spilled, slot} {
+			if from += (from + 8) % 16; !t.nearest(yield, from, from+maxPushed, 16, below) {
 				return
 			}
 		}
@@ -60,26 +63,33 @@ func (t *Tracer) compiledCallers(b *hotspot.Blob, at spot) iter.Seq[cursor] {
 	}
 }
 
-// spilled finds how far the code before pc has lowered the stack pointer below its frame, as a
-// collector's barrier does to save registers around a call.
-func (t *Tracer) spilled(b *hotspot.Blob, pc uint64) uint64 {
-	const reach = 384
-	start := max(b.Complete, b.Start, pc-reach)
-	if start >= pc {
+// spilled finds how far the code from start to pc has left the stack pointer lowered, as a collector's
+// barrier does to save registers around a call.
+func (t *Tracer) spilled(start, pc uint64) (lowered uint64) {
+	const reach = 512
+	if start = max(start, pc-reach); start >= pc {
 		return 0
 	}
 	code := t.code(start, pc-start)
-	last := max(bytes.LastIndex(code, []byte{0x48, 0x83, subSP}), bytes.LastIndex(code, []byte{0x48, 0x81, subSP}))
-	if last < 0 || start+uint64(last)-b.Entry < 128 && b.OSR {
-		return 0
-	}
-	n, _ := spChange(code[last:], subSP)
-	for i := last; i < len(code); i++ {
-		if back, ok := spChange(code[i:], addSP); ok && back == n {
-			return 0
+	for i := range code {
+		if n, ok := spChange(code[i:], subSP); ok {
+			lowered += n
+		} else if n, ok := spChange(code[i:], addSP); ok {
+			lowered -= min(n, lowered)
 		}
 	}
-	return n
+	return lowered
+}
+
+// nearest offers the first return address in the slots from one to another. It offers no second: if
+// the first one's method has been replaced, that would be its caller's.
+func (t *Tracer) nearest(yield func(cursor) bool, from, to, stride uint64, fpAt func(slot uint64) uint64) bool {
+	for slot := from; slot <= to; slot += stride {
+		if pc, _ := t.peek(slot); t.vm.InCode(pc) {
+			return t.through(yield, slot, fpAt(slot), fromJava)
+		}
+	}
+	return true
 }
 
 // stubCallers lists where the caller of a stub or an adapter may be, the likeliest first.
@@ -88,7 +98,9 @@ func (t *Tracer) stubCallers(s *site, at spot) iter.Seq[cursor] {
 		const maxScan = 48 * 8
 		if s.blob.IsAdapter() {
 			// What else an adapter has on the stack is mostly unwritten, so a search would find old addresses.
-			_ = t.adapterCallers(yield, at) && t.patchedCallers(yield, at)
+			from := at.sp + t.spilled(s.code, at.pc)
+			_ = t.adapterCallers(yield, at) && t.patchedCallers(yield, at) &&
+				t.nearest(yield, from, from+8*8, 8, func(uint64) uint64 { return at.fpAt })
 			return
 		}
 		// The barrier at a method's entry pushes a word before it builds its frame.
@@ -205,7 +217,8 @@ func (t *Tracer) framelessCallers(at spot) (callers iter.Seq[cursor], method uin
 	if !t.isUnbuilt(at) {
 		return t.exitCallers(at), 0
 	}
-	start := t.frameStart(t.vm.Codelet(at.pc))
+	codelet := t.vm.Codelet(at.pc)
+	start := t.frameStart(codelet)
 	return func(yield func(cursor) bool) {
 		fp, _ := t.peek(at.fpAt)
 		c := cursor{usp: t.register(at, regSenderSP), arrival: fromJava}
@@ -217,10 +230,9 @@ func (t *Tracer) framelessCallers(at spot) (callers iter.Seq[cursor], method uin
 		case at.pc == start-uint64(len(setFP)):
 			c.sp, c.fpAt = at.sp+16, at.sp
 		default:
-			// An intrinsic may have saved registers for a call.
-			const maxPushed = 96 * 8
-			for pushed := uint64(0); pushed <= maxPushed && t.adapterCallers(yield, spot{at.pc, at.sp + pushed, at.fpAt, at.registersAt}); {
-				pushed += 8
+			// An intrinsic, which builds no frame, may have saved registers for a call.
+			if t.adapterCallers(yield, at) && start == codelet.End {
+				t.nearest(yield, at.sp, at.sp+96*8, 8, func(uint64) uint64 { return at.fpAt })
 			}
 			return
 		}

@@ -126,7 +126,9 @@ func (t *Tracer) guess(callers iter.Seq[cursor]) error {
 		}
 		t.steps, t.reads, t.shared, t.stale = t.steps[:steps], t.reads[:reads], shared, stale
 		t.guessed, t.fault, t.virtual = steps, nil, false
-		if far || errors.Is(failure, errFrozen) || errors.Is(failure, hotspot.ErrNoCode) {
+		// After a collection, the right caller may fail because another method has taken its place.
+		replaced := t.vm.Now().Collections > t.sample.Epoch.Collections && t.vm.InCode(caller.pc)
+		if far || replaced || errors.Is(failure, errFrozen) || errors.Is(failure, hotspot.ErrNoCode) {
 			return failure
 		}
 	}

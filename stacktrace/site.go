@@ -64,13 +64,18 @@ func (t *Tracer) siteAt(pc uint64, returning bool) (*site, error) {
 	if returning && !inCode {
 		pc-- // a call may be the last instruction of its function
 	}
-	if s := t.sites[pc]; s != nil && s.kind != interpretedSite && t.current(s) {
-		return s, nil
+	old := t.sites[pc]
+	if old != nil && old.kind != interpretedSite && t.current(old) {
+		return old, nil
 	}
 	s := &site{round: t.round}
 	if !inCode {
 		t.decodeNative(s, pc)
 	} else if err := t.decodeGenerated(s, pc); err != nil {
+		// A program frees the stubs of its foreign calls at will, and they name no method to be wrong about.
+		if old != nil && !old.java {
+			return old, nil
+		}
 		return nil, err
 	}
 	if inCode || s.library != nil {

@@ -64,7 +64,7 @@ static struct jprof_sample *copy(uint16_t slot, uintptr_t vm, struct jprof_sampl
     if (vm != 0) {
         uintptr_t array = member(vm, jprof_layout.deopt_array);
         draft->rebuilding = array != 0 ? (uint32_t)member(array, jprof_layout.deopt_count) : 0;
-        draft->name_size = jprof_copy_name(vm, name, &draft->flags);
+        jprof_copy_name(vm, name, draft);
         frozen = draft->flags & JPROF_TRUNCATED ? 0 : jprof_copy_frozen(vm, NULL, JPROF_MAX_STACK);
     }
     draft->unloads = jprof_unloads();
@@ -157,7 +157,8 @@ bool jprof_capture_other(uint16_t slot, int64_t weight, uint32_t flags) {
     read_anchor(vm, after);
     // The VM fills in a missing pc whenever it walks the stack.
     bool still = after[0] == anchor[0] && (after[1] == anchor[1] || anchor[1] == 0) && after[2] == anchor[2] &&
-                 jprof_threads.slot[slot].vm == vm && (after[0] != 0 || jprof_thread_state(slot) != JPROF_STATE_IN_JAVA);
+                 jprof_threads.slot[slot].vm == vm &&
+                 (after[0] != 0 || jprof_thread_state(slot) != JPROF_STATE_IN_JAVA);
     if (!still) {
         sample->record.type = JPROF_PADDING;
     }

@@ -9,9 +9,17 @@
 
 // ring.c: records from many writers to Go. A writer never waits.
 
-enum { JPROF_RING_SIZE = 16 << 20, JPROF_MAX_RINGS = 8, JPROF_RECORD_ALIGN = 64 };
+enum {
+    JPROF_RING_SIZE = 16 << 20,
+    JPROF_MAX_RINGS = 8,
+    JPROF_RECORD_ALIGN = 64
+};
 
-enum jprof_record_type { JPROF_PADDING, JPROF_SAMPLE, JPROF_THREAD };
+enum jprof_record_type {
+    JPROF_PADDING,
+    JPROF_SAMPLE,
+    JPROF_THREAD
+};
 
 struct jprof_record {
     _Atomic uint64_t stamp; // set last, when the record is whole
@@ -45,9 +53,19 @@ void jprof_sleep(int64_t nanoseconds);
 
 // threads.c: a slot for each thread of the process.
 
-enum { JPROF_MAX_THREADS = 1 << 16, JPROF_BIRTHS = 1 << 10, JPROF_MAX_NAME = 512 };
+enum {
+    JPROF_MAX_THREADS = 1 << 16,
+    JPROF_BIRTHS = 1 << 10,
+    JPROF_MAX_NAME = 512
+};
 
-enum jprof_thread_kind { JPROF_JAVA, JPROF_NATIVE, JPROF_JIT, JPROF_GC, JPROF_VM };
+enum jprof_thread_kind {
+    JPROF_JAVA,
+    JPROF_NATIVE,
+    JPROF_JIT,
+    JPROF_GC,
+    JPROF_VM
+};
 
 struct jprof_thread {
     _Atomic uintptr_t vm;  // its JavaThread; 0 if it has none, or the VM's layout is unknown
@@ -68,7 +86,11 @@ struct jprof_threads {
 extern struct jprof_threads jprof_threads;
 
 // How a thread came to our notice, which decides what becomes of the CPU time that it has used.
-enum jprof_origin { JPROF_PRESENT, JPROF_STARTED, JPROF_FOUND };
+enum jprof_origin {
+    JPROF_PRESENT,
+    JPROF_STARTED,
+    JPROF_FOUND
+};
 
 struct jprof_new_thread {
     int32_t id;
@@ -112,7 +134,8 @@ struct jprof_layout {
     bool known, object_is_handle, compressed, coloured, forwarding;
     uint64_t base, shift, bad_mask;
     uint64_t thread_name, string_value, string_coder, array_length, array_data;
-    uint64_t continuation_entry, tail, chunk_parent, chunk_size, chunk_sp, chunk_stack, chunk_bottom, chunk_arguments;
+    uint64_t continuation_entry, continuation, tail, thread_id;
+    uint64_t chunk_parent, chunk_size, chunk_sp, chunk_stack, chunk_bottom, chunk_arguments;
     uintptr_t unloads; // the address of the VM's count of unloaded classes, or 0
 };
 
@@ -127,8 +150,7 @@ enum jprof_sample_flag {
     JPROF_TRUNCATED = 1 << 2,
     JPROF_WIDE_NAME = 1 << 3, // UTF-16, not Latin-1
     JPROF_NAMED = 1 << 4,
-    JPROF_MOUNTED = 1 << 5, // the name is a virtual thread's
-    JPROF_COARSE = 1 << 6,  // a sample with no weight may later supply its native frames
+    JPROF_COARSE = 1 << 5, // a sample with no weight may later supply its native frames
     // A sample with one of these has no stack.
     JPROF_LOST = 1 << 8,
     JPROF_BEFORE_START = 1 << 9,
@@ -137,7 +159,10 @@ enum jprof_sample_flag {
     JPROF_NOT_JAVA = 1 << 12,
 };
 
-enum { JPROF_REGISTERS = 17, JPROF_MAX_STACK = 4 << 20 };
+enum {
+    JPROF_REGISTERS = 17,
+    JPROF_MAX_STACK = 4 << 20
+};
 
 // The name, the kernel's records and the stack follow, each padded to whole words.
 struct jprof_sample {
@@ -145,6 +170,7 @@ struct jprof_sample {
     int64_t weight;
     uint32_t flags, name_size, kernel_size, stack_size;
     uint64_t unloads, collections, rebuilding, code, low, base;
+    uint64_t mounted; // the id of the virtual thread that the name is of, or 0
     uint64_t context[JPROF_REGISTERS + 3];
 };
 
@@ -155,7 +181,12 @@ struct jprof_kernel_records {
 };
 
 // HotSpot's thread states.
-enum { JPROF_STATE_IN_NATIVE = 4, JPROF_STATE_IN_VM = 6, JPROF_STATE_IN_JAVA = 8, JPROF_STATE_BLOCKED = 10 };
+enum {
+    JPROF_STATE_IN_NATIVE = 4,
+    JPROF_STATE_IN_VM = 6,
+    JPROF_STATE_IN_JAVA = 8,
+    JPROF_STATE_BLOCKED = 10
+};
 
 // Returns 0 for a thread without a JavaThread.
 uint32_t jprof_thread_state(uint16_t slot);
@@ -169,8 +200,8 @@ uint64_t jprof_unloads(void);
 
 // heap.c: what a sample needs from the Java heap.
 
-// Copies the name of the thread that runs on vm into a sample, whose name has JPROF_MAX_NAME of room.
-uint32_t jprof_copy_name(uintptr_t vm, char *to, uint32_t *flags);
+// Copies the name of the thread that runs on vm, of at most JPROF_MAX_NAME bytes, and describes it in sample.
+void jprof_copy_name(uintptr_t vm, char *to, struct jprof_sample *sample);
 // Copies the frozen frames of the virtual thread that runs on vm, or only measures them if to is NULL.
 uint64_t jprof_copy_frozen(uintptr_t vm, char *to, uint64_t room);
 

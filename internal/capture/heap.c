@@ -7,7 +7,9 @@
 // A collector may move any of these objects right after the sample, so they are copied with it. No
 // barrier can run here: every read is guarded, and what may be outdated is not trusted.
 
-enum { MAX_CHUNKS = 1 << 14 };
+enum {
+    MAX_CHUNKS = 1 << 14
+};
 
 struct reader {
     uint64_t pauses;
@@ -27,14 +29,17 @@ static uint32_t load32(struct reader *r, uintptr_t address) {
 }
 
 static uintptr_t newest_copy(struct reader *r, uintptr_t object) {
-    enum { FORWARDED = 3 };
+    enum {
+        FORWARDED = 3
+    };
     uint64_t header = jprof_layout.forwarding && object != 0 ? load(r, object) : 0;
     return (header & FORWARDED) == FORWARDED && header > FORWARDED ? header & ~(uint64_t)FORWARDED : object;
 }
 
 static uintptr_t wide_reference(struct reader *r, uintptr_t address) {
     uint64_t bits = load(r, address);
-    r->doubtful = r->doubtful || (jprof_layout.bad_mask != 0 && bits >> 16 != 0 && (bits & load(r, jprof_layout.bad_mask)));
+    r->doubtful =
+        r->doubtful || (jprof_layout.bad_mask != 0 && bits >> 16 != 0 && (bits & load(r, jprof_layout.bad_mask)));
     if (jprof_layout.coloured) {
         // One of bits 12 to 15 is set, and the address begins just above it.
         bits = (bits & 0xf000) != 0 ? bits >> (64 - __builtin_clzll(bits & 0xf000)) : 0;
@@ -59,29 +64,26 @@ static uintptr_t continuation_entry(struct reader *r, uintptr_t vm) {
     return jprof_layout.continuation_entry != 0 ? load(r, vm + jprof_layout.continuation_entry) : 0;
 }
 
-uint32_t jprof_copy_name(uintptr_t vm, char *to, uint32_t *flags) {
+void jprof_copy_name(uintptr_t vm, char *to, struct jprof_sample *sample) {
     const struct jprof_layout *l = &jprof_layout;
     struct reader r = {.pauses = jprof_pauses};
-    uintptr_t holder = vm + l->object;
-    if (continuation_entry(&r, vm) != 0) {
-        holder = vm + l->virtual_thread;
-        *flags |= JPROF_MOUNTED;
-    }
-    if (l->thread_name == 0 || !undisturbed(&r)) {
-        return 0;
-    }
+    bool mounted = continuation_entry(&r, vm) != 0;
+    uintptr_t holder = vm + (mounted ? l->virtual_thread : l->object);
     uintptr_t thread = wide_reference(&r, l->object_is_handle ? load(&r, holder) : holder);
+    if (mounted) {
+        uint64_t id = load(&r, thread + l->thread_id);
+        sample->mounted = id != 0 && undisturbed(&r) ? id : UINT64_MAX;
+    }
     uintptr_t string = reference(&r, thread, l->thread_name);
     uintptr_t array = reference(&r, string, l->string_value);
     uint64_t size = load32(&r, array + l->array_length);
     bool wide = l->string_coder == 0 || (uint8_t)load32(&r, string + l->string_coder) != 0;
     size *= l->string_coder == 0 ? 2 : 1;
     size = size < JPROF_MAX_NAME ? size : JPROF_MAX_NAME;
-    if (r.failed || r.doubtful || jprof_copy(to, array + l->array_data, size) != size || !undisturbed(&r)) {
-        return 0;
+    if (!r.failed && !r.doubtful && jprof_copy(to, array + l->array_data, size) == size && undisturbed(&r)) {
+        sample->flags |= JPROF_NAMED | (wide ? JPROF_WIDE_NAME : 0);
+        sample->name_size = (uint32_t)size;
     }
-    *flags |= JPROF_NAMED | (wide ? JPROF_WIDE_NAME : 0);
-    return (uint32_t)size;
 }
 
 static void put(char *to, uint64_t at, uint64_t word) {
@@ -93,7 +95,9 @@ static void put(char *to, uint64_t at, uint64_t word) {
 // A doubtful chunk is copied all the same: an outdated copy holds the same frames until its page is
 // used again, and a walk rejects anything that is not a whole chain of frames.
 uint64_t jprof_copy_frozen(uintptr_t vm, char *to, uint64_t room) {
-    enum { ENTRY_CONTINUATION = 8, LINK_WORDS = 2 };
+    enum {
+        LINK_WORDS = 2
+    };
     const struct jprof_layout *l = &jprof_layout;
     struct reader r = {.pauses = jprof_pauses};
     uintptr_t entry = continuation_entry(&r, vm);
@@ -101,7 +105,7 @@ uint64_t jprof_copy_frozen(uintptr_t vm, char *to, uint64_t room) {
         return 0;
     }
     uint64_t used = 0;
-    uintptr_t chunk = reference(&r, newest_copy(&r, load(&r, entry + ENTRY_CONTINUATION)), l->tail);
+    uintptr_t chunk = reference(&r, newest_copy(&r, load(&r, entry + l->continuation)), l->tail);
     for (int n = 0; chunk != 0 && !r.failed; n++, chunk = reference(&r, chunk, l->chunk_parent)) {
         uint64_t sp = load32(&r, chunk + l->chunk_sp);
         uint64_t bottom = l->chunk_bottom != 0

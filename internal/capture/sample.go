@@ -33,7 +33,7 @@ func decode(s *sample.Record, record []byte) {
 	rest := record[C.sizeof_struct_jprof_sample:]
 	s.Name = sample.Name{Bytes: rest[:c.name_size], Known: has(C.JPROF_NAMED), Wide: has(C.JPROF_WIDE_NAME)}
 	rest = rest[(c.name_size+7)&^7:]
-	s.Kernel, s.Mounted = words(rest[:c.kernel_size]), has(C.JPROF_MOUNTED)
+	s.Kernel, s.Mounted = words(rest[:c.kernel_size]), uint64(c.mounted)
 	s.Sample = sample.Sample{
 		Epoch:       sample.Epoch{Unloads: uint64(c.unloads), Collections: uint64(c.collections)},
 		Context:     *(*sample.Context)(unsafe.Pointer(&c.context)),
@@ -73,7 +73,7 @@ func SetLayout(l Layout) {
 		base: u(h.Base), shift: u(h.Shift), bad_mask: u(h.BadMask),
 		thread_name: u(h.ThreadName), string_value: u(h.StringValue), string_coder: u(h.StringCoder),
 		array_length: u(h.ArrayLength), array_data: u(h.ArrayData),
-		continuation_entry: u(h.ContinuationEntry), tail: u(h.Tail),
+		continuation_entry: u(h.ContinuationEntry), continuation: u(h.Continuation), tail: u(h.Tail), thread_id: u(h.ThreadID),
 		chunk_parent: u(h.ChunkParent), chunk_size: u(h.ChunkSize), chunk_sp: u(h.ChunkSP), chunk_stack: u(h.ChunkStack),
 		chunk_bottom: u(h.ChunkBottom), chunk_arguments: u(h.ChunkArguments),
 	}

@@ -41,7 +41,9 @@ const struct jprof_engine *jprof_current_engine(void) {
 }
 
 clockid_t jprof_thread_clock(int32_t id) {
-    enum { PER_THREAD_SCHEDULER_CLOCK = 6 };
+    enum {
+        PER_THREAD_SCHEDULER_CLOCK = 6
+    };
     return (clockid_t)(~(uint32_t)id << 3 | PER_THREAD_SCHEDULER_CLOCK);
 }
 
@@ -121,7 +123,9 @@ static uintptr_t add(struct jprof_new_thread new, const char *name, int *fresh) 
 
 void jprof_thread_add(struct jprof_new_thread new, const char *name) {
     // A native thread may run for long before it attaches. That time is not a Java thread's start.
-    enum { LONGEST_START = 20 * 1000 * 1000 };
+    enum {
+        LONGEST_START = 20 * 1000 * 1000
+    };
     uintptr_t unused = new.ref;
     pthread_rwlock_rdlock(&engine_lock);
     if (engine != NULL) {

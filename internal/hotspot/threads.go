@@ -49,9 +49,9 @@ type HeapLayout struct {
 	StringCoder                                     uint64 // 0 on JDK 8, whose strings are all UTF-16
 
 	// ContinuationEntry is 0 where there are no virtual threads. It is an offset in the JavaThread.
-	ContinuationEntry, Tail                     uint64
-	ChunkParent, ChunkSize, ChunkSP, ChunkStack uint64
-	ChunkBottom, ChunkArguments                 uint64 // a JDK has one of the two
+	ContinuationEntry, Continuation, Tail, ThreadID uint64
+	ChunkParent, ChunkSize, ChunkSP, ChunkStack     uint64
+	ChunkBottom, ChunkArguments                     uint64 // a JDK has one of the two
 }
 
 // HeapLayout describes the Java heap. The stubs must be known.
@@ -72,6 +72,8 @@ func (vm *VM) HeapLayout(classes Classes) (HeapLayout, error) {
 	}
 	if h.ContinuationEntry = vm.continuationEntry(); h.ContinuationEntry != 0 {
 		const chunk = "jdk/internal/vm/StackChunk"
+		h.Continuation = 16 // ContinuationEntry::_cont, which no JDK exports
+		h.ThreadID = offset("java/lang/Thread", "tid", "J")
 		h.Tail = offset("jdk/internal/vm/Continuation", "tail", "L"+chunk+";")
 		h.ChunkParent, h.ChunkSize, h.ChunkSP = offset(chunk, "parent", "L"+chunk+";"), offset(chunk, "size", "I"), offset(chunk, "sp", "I")
 		// Updates of JDK 21 have the later field too.

@@ -21,24 +21,31 @@ import (
 
 const timeLayout = "20060102-150405"
 
-// File is a place that a file can be written to.
+// File is a place that a file can be written to, again and again.
 type File struct {
-	Path     string // absolute
+	Path string // absolute; it follows a profile that another process has moved aside
+
+	folder   string   // a path to Path's folder
+	pinned   *os.File // keeps that path valid, if it leads through a descriptor
+	isStream bool     // a device or a pipe, which a rename would destroy
 	keepsOld bool
+	written  fs.FileInfo // what the last write left, if keepsOld
 }
 
 // Profile prepares the place of a profile. In pattern, %p is the process id, %t the time and %% a
 // percent sign. An empty pattern is the default name, under which no earlier profile is replaced.
-func Profile(pattern string, pid int) (*File, error) {
+func Profile(pattern string, pid int) (*File, error) { return profile(pattern, pid, New) }
+
+func profile(pattern string, pid int, open func(string) (*File, error)) (*File, error) {
 	name := options.DefaultFile
 	if pattern != "" {
 		name = strings.NewReplacer("%%", "%", "%p", strconv.Itoa(pid), "%t", time.Now().Format(timeLayout)).Replace(pattern)
 	}
-	f, err := New(name)
+	f, err := open(name)
 	if err != nil {
 		return nil, err
 	}
-	f.keepsOld = pattern == ""
+	f.keepsOld = pattern == "" && filepath.Base(f.Path) == name // a link under that name is the user's own choice
 	return f, nil
 }
 
@@ -48,42 +55,53 @@ func New(path string) (*File, error) {
 	if err != nil {
 		return nil, describe(path, err)
 	}
-	f := &File{Path: abs}
 	info, err := os.Stat(abs)
 	switch {
 	case strings.HasSuffix(path, "/") || err == nil && info.IsDir():
 		return nil, describe(path, unix.EISDIR)
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, describe(path, err)
-	case f.isStream():
-		return f, nil
+	case err == nil && !info.Mode().IsRegular():
+		return &File{Path: abs, isStream: true}, nil
 	}
 	if target, err := filepath.EvalSymlinks(abs); err == nil {
-		f.Path = target
+		abs = target
 	}
-	probe, err := f.temporary()
+	f := &File{Path: abs, folder: filepath.Dir(abs)}
+	return f, describe(path, f.probe())
+}
+
+func (f *File) probe() error {
+	w, err := f.temporary()
 	if err != nil {
-		return nil, describe(path, err)
+		return err
 	}
-	return f, errors.Join(probe.Close(), os.Remove(probe.Name()))
+	return errors.Join(w.Close(), os.Remove(w.Name()))
+}
+
+// Bytes writes content that is ready.
+func Bytes(content []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	}
 }
 
 // Write replaces the file with what fill writes. A reader sees the old file or the whole new one.
 func (f *File) Write(fill func(io.Writer) error) error {
-	write := f.replace
-	if f.isStream() {
-		write = f.stream
+	if f.isStream {
+		return describe(f.Path, f.stream(fill))
 	}
-	if err := write(fill); err != nil {
-		return describe(f.Path, err)
-	}
-	return nil
+	return describe(f.Path, f.replace(fill, true))
 }
 
-// isStream is true of a device or a pipe, which a rename would destroy.
-func (f *File) isStream() bool {
-	info, err := os.Stat(f.Path)
-	return err == nil && !info.Mode().IsRegular()
+// Update is Write for a profile that is not finished. A stream gets nothing, since it cannot take
+// that back, and a profile that has been moved aside stays there.
+func (f *File) Update(fill func(io.Writer) error) error {
+	if f.isStream {
+		return nil
+	}
+	return describe(f.Path, f.replace(fill, false))
 }
 
 func (f *File) stream(fill func(io.Writer) error) error {
@@ -94,7 +112,8 @@ func (f *File) stream(fill func(io.Writer) error) error {
 	return errors.Join(fill(w), w.Close())
 }
 
-func (f *File) replace(fill func(io.Writer) error) error {
+// replace has one descriptor open at a time: the agent may have no more.
+func (f *File) replace(fill func(io.Writer) error, final bool) error {
 	w, err := f.temporary()
 	if err != nil {
 		return err
@@ -104,50 +123,23 @@ func (f *File) replace(fill func(io.Writer) error) error {
 		return err
 	}
 	if f.keepsOld {
-		return f.publishBeside(w.Name())
+		return f.publishBeside(w.Name(), final)
 	}
-	return os.Rename(w.Name(), f.Path)
+	return os.Rename(w.Name(), f.at(filepath.Base(f.Path)))
 }
 
-// publishBeside moves an earlier profile to a dated name first. The folder's lock orders processes
-// that end together; where a file system has no locks, the moves are only not exclusive.
-func (f *File) publishBeside(written string) error {
-	if folder, err := os.Open(filepath.Dir(f.Path)); err == nil {
-		defer func() { _ = folder.Close() }()
-		for range 200 {
-			if !errors.Is(unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
-				break
-			}
-			time.Sleep(5 * time.Millisecond)
-		}
-	}
-	if old, err := os.Lstat(f.Path); err == nil {
-		if err := os.Rename(f.Path, f.datedName(old.ModTime())); err != nil {
-			return err
-		}
-	}
-	return os.Rename(written, f.Path)
-}
-
-func (f *File) datedName(t time.Time) string {
-	stem := strings.TrimSuffix(f.Path, ".pb.gz") + "-" + t.Format(timeLayout)
-	name := stem + ".pb.gz"
-	for n := 2; ; n++ {
-		if _, err := os.Lstat(name); err != nil {
-			return name
-		}
-		name = fmt.Sprintf("%s-%d.pb.gz", stem, n)
-	}
-}
+func (f *File) at(name string) string { return filepath.Join(f.folder, name) }
 
 // temporary differs from os.CreateTemp in that the umask decides who may read the file.
 func (f *File) temporary() (*os.File, error) {
-	name := filepath.Join(filepath.Dir(f.Path), fmt.Sprintf(".jprof-%016x.tmp", rand.Uint64()))
-	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	return os.OpenFile(f.at(fmt.Sprintf(".jprof-%016x.tmp", rand.Uint64())), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
 // describe names the user's file, not the temporary one.
 func describe(path string, err error) error {
+	if err == nil {
+		return nil
+	}
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
 		err = errno
 	}

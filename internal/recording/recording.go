@@ -45,6 +45,7 @@ type Recording struct {
 	now     time.Time
 	swept   time.Time
 	stale   bool
+	unloads uint64
 
 	samples, frames, reused int64
 }
@@ -60,7 +61,8 @@ func New(source Source, limit int) *Recording {
 	return r
 }
 
-// Read runs drain, which passes records to r. It reports whether any came too late to be traced.
+// Read runs drain, which passes records to r. It reports whether the VM is freeing code, so that
+// samples should not wait long to be traced.
 func (r *Recording) Read(drain func()) (stale bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -88,7 +90,8 @@ func (r *Recording) Sample(s *sample.Record) {
 		traced.Leaf = r.marker(s.Marker)
 	} else {
 		traced = r.tracer.Trace(&s.Sample, &t.trace)
-		t.sampled, r.stale = r.now, r.stale || traced.Stale
+		t.sampled, r.stale = r.now, r.stale || traced.Stale || s.Epoch.Unloads > r.unloads
+		r.unloads = max(r.unloads, s.Epoch.Unloads)
 		r.count(traced.Frames, traced.Reused)
 	}
 	labels := r.labelsOf(t, s, traced)

@@ -50,10 +50,10 @@ func (r *Recording) Thread(slot int, kind, name string) {
 
 func (r *Recording) labelsOf(t *thread, s *sample.Record, traced stacktrace.Result) cct.Labels {
 	switch {
-	case s.Mounted && s.Name.Known:
-		return r.named(&t.mounted, s.Name, schema.VirtualThread)
-	case s.Mounted:
-		return r.labels.find("", schema.VirtualThread)
+	case s.Mounted != 0 && s.Name.Known:
+		return r.labels.learn(s.Mounted, r.named(&t.mounted, s.Name, schema.VirtualThread))
+	case s.Mounted != 0:
+		return r.labels.recall(s.Mounted)
 	case s.Name.Known:
 		t.labels, t.settled = r.named(&t.own, s.Name, t.kind), true
 	case t.settled:

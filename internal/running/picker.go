@@ -140,7 +140,7 @@ func (p *Picker) examine(slot int, caught func(int, time.Duration)) bool {
 	// A thread that was cold may have run for several ticks before the sweep came to it.
 	estimate := max(p.interval, min(ran, unseen))
 	if p.table.CPU(slot) > cpu {
-		caught(slot, t.charge(estimate))
+		caught(slot, t.charge(estimate, p.interval))
 	} else {
 		p.waiters = append(p.waiters, waiter{slot, state, ran, estimate})
 	}
@@ -160,7 +160,7 @@ func (p *Picker) displaced(caught func(int, time.Duration)) {
 			}
 		}
 		if w := p.waiters[chosen]; w.state == Executing || p.table.Runnable(w.slot) {
-			caught(w.slot, p.threads[w.slot].charge(w.estimate))
+			caught(w.slot, p.threads[w.slot].charge(w.estimate, p.interval))
 			return
 		}
 		p.waiters = slices.Delete(p.waiters, chosen, chosen+1)
@@ -169,10 +169,13 @@ func (p *Picker) displaced(caught func(int, time.Duration)) {
 
 // charge steers a thread's total to its CPU clock, slowly. The whole difference would favour the end of
 // each burst of work, and correcting a first catch would cheat the threads that never get a second.
-func (t *thread) charge(estimate time.Duration) time.Duration {
+func (t *thread) charge(estimate, interval time.Duration) time.Duration {
 	const settled, gain = 4, 16
 	if t.catches++; t.catches > settled {
-		estimate = max(estimate+(t.cpu-t.charged-estimate)/gain, estimate/gain)
+		// A difference beyond what chance explains is corrected in full: ticks have been late.
+		difference := t.cpu - t.charged - estimate
+		chance := max(-gain*interval, min(difference, gain*interval))
+		estimate = max(estimate+chance/gain+difference-chance, interval/gain)
 	}
 	t.charged += estimate
 	return estimate

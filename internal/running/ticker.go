@@ -20,7 +20,7 @@ type Ticker struct {
 func (t *Ticker) Run(interval time.Duration, tick func(span time.Duration)) {
 	const longestSleep = 20 * time.Millisecond // bounds how long Run outlasts Stop
 	runtime.LockOSThread()
-	bePrompt()
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
 	for start, span := now(), interval; ; {
 		due := start + rand.N(interval)
 		for at := now(); at < due; at = now() {
@@ -58,14 +58,3 @@ var origin, originClock = time.Now(), func() time.Duration {
 
 // now reads CLOCK_MONOTONIC without a system call.
 func now() time.Duration { return originClock + time.Since(origin) }
-
-// bePrompt asks to be woken on time, and from Linux 6.12 to get a busy core at once. Neither takes
-// privilege, and the ticks are only less even without them.
-func bePrompt() {
-	const slice = 100 * time.Microsecond
-	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
-	if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
-		attr.Runtime = uint64(slice)
-		_ = unix.SchedSetAttr(0, attr, 0)
-	}
-}

@@ -17,7 +17,7 @@ type Record struct {
 	Marker  string   // if set, there is no stack, and this frame takes the weight
 	Kernel  []uint64 // perf's records, each with a kernel call chain
 	Name    Name
-	Mounted bool // Name is a virtual thread's
+	Mounted uint64 // the id of the virtual thread that Name is of, or 0
 }
 
 // Name is the content of a Java string.

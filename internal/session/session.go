@@ -1,21 +1,21 @@
-// Package session is one recording from its start to its file: it wires the JVM, an engine and the
+// Package session is one recording from its start to its profile: it wires the JVM, an engine and the
 // recording together, and runs the goroutine that reads samples. It may import any package of the agent.
 package session
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"io"
-	"os"
+	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/google/pprof/profile"
 
 	"jprof/internal/capture"
-	"jprof/internal/export"
 	"jprof/internal/options"
-	"jprof/internal/output"
 	"jprof/internal/recording"
 	"jprof/internal/shim"
 	"jprof/jvmti"
@@ -26,30 +26,41 @@ var Intercept = func(r capture.Reader) capture.Reader { return r }
 
 // Session is a recording that is about to start, is running, or has ended.
 type Session struct {
-	config    options.Config
-	file      *output.File
-	vm        *vm
-	engine    engine
+	config   options.Config
+	vm       *vm
+	engine   engine
+	comments []string
+	started  time.Time
+	ended    time.Time
+
+	// reading is held by the one goroutine that drains the rings or uses the census.
+	reading   sync.Mutex
 	recording *recording.Recording
 	census    census
-	comments  []string
-	started   time.Time
+	earlier   *earlierCode
 
 	stopping atomic.Bool
 	done     chan struct{}
 }
 
-// Prepare does all that can be done before the VM has started, and that can fail for the user's sake.
+// Prepare does all that can be done before the VM has started.
 func Prepare(c options.Config) (*Session, error) {
-	file, err := output.Profile(c.File, os.Getpid())
-	if err != nil {
-		return nil, err
-	}
-	return &Session{config: c, file: file, vm: openVM(), done: make(chan struct{})}, capture.Open()
+	return &Session{config: c, vm: openVM(), done: make(chan struct{})}, capture.Open()
 }
 
-// Start begins to sample a live VM. The caller's goroutine must be locked to its thread.
-func (s *Session) Start() error {
+// Start begins to sample a live VM. Late says that it ran for a while before the agent was loaded.
+func (s *Session) Start(late bool) error {
+	started := make(chan error)
+	shim.Go(func() {
+		err := errors.New("the profiler has failed")
+		defer func() { started <- err }()
+		runtime.LockOSThread() // for good: a thread that has been the JVM's runs no other goroutine
+		err = s.start(late)
+	})
+	return <-started
+}
+
+func (s *Session) start(late bool) error {
 	env, err := jvmti.Attach()
 	if err != nil {
 		return err
@@ -59,6 +70,7 @@ func (s *Session) Start() error {
 		return err
 	}
 	s.comments = []string{fmt.Sprintf("jvm: %s %s", env.Property("java.vm.name"), env.Property("java.vm.version"))}
+	s.earlier = findEarlierCode(s.vm.hotspot, late)
 	if err := s.startSampling(env); err != nil {
 		return err
 	}
@@ -66,7 +78,27 @@ func (s *Session) Start() error {
 	return nil
 }
 
-// Stop ends the recording, and returns when its file is written.
+// Elapsed is the time since sampling began.
+func (s *Session) Elapsed() time.Duration { return time.Since(s.started) }
+
+// Cost is the CPU time that the agent's threads have used since then.
+func (s *Session) Cost() time.Duration {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	return s.census.cost()
+}
+
+// Snapshot returns the profile so far.
+func (s *Session) Snapshot() *profile.Profile {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	if s.ended.IsZero() {
+		s.drain()
+	}
+	return s.profile()
+}
+
+// Stop ends the sampling. Snapshot then gives the whole profile.
 func (s *Session) Stop() {
 	s.stopping.Store(true)
 	capture.Wake()
@@ -76,37 +108,46 @@ func (s *Session) Stop() {
 // run reads samples rarely, since waking costs more than they do. It comes back sooner after finding
 // a new thread, or a sample whose code had been freed.
 func (s *Session) run() {
-	const soon, rarely = 8 * time.Millisecond, 256 * time.Millisecond
+	defer close(s.done)
 	for sleep := 4 * soon; !s.stopping.Load() && !shim.Dead(); sleep = min(sleep+sleep/2, rarely) {
-		if left := s.config.Duration - time.Since(s.started); s.config.Duration > 0 {
-			if sleep = min(sleep, left); left <= 0 {
-				break
-			}
-		}
 		capture.Sleep(sleep)
-		if stale, _ := s.drain(); stale {
-			sleep = soon
-		}
-		if s.census.take() {
-			sleep = min(sleep, 4*soon)
-		}
-		s.engine.Tend()
+		sleep = min(sleep, s.read())
 	}
 	s.finish()
-	close(s.done)
+}
+
+const soon, rarely = 8 * time.Millisecond, 256 * time.Millisecond
+
+// read returns the longest that the next reading should wait.
+func (s *Session) read() time.Duration {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	stale, _ := s.drain()
+	found := s.census.take()
+	s.engine.Tend()
+	switch {
+	case stale:
+		return soon
+	case found:
+		return 4 * soon
+	}
+	return rarely
 }
 
 func (s *Session) drain() (stale, whole bool) {
-	stale = s.recording.Read(func() { whole = capture.Drain(Intercept(s.recording)) })
+	stale = s.recording.Read(func() { whole = capture.Drain(Intercept(s.earlier.count(s.recording))) })
 	s.recording.Lost(capture.TakeLost())
 	return stale, whole
 }
 
 func (s *Session) finish() {
+	s.reading.Lock()
+	defer s.reading.Unlock()
 	s.census.scan()
 	s.drain()
 	s.census.close()
 	s.engine.Stop()
+	s.ended = time.Now()
 	// A thread may have been taken off its core in the middle of a record.
 	for range 100 {
 		if _, whole := s.drain(); whole {
@@ -114,18 +155,15 @@ func (s *Session) finish() {
 		}
 		time.Sleep(time.Millisecond)
 	}
-	p := s.profile()
-	if err := s.file.Write(func(w io.Writer) error { return export.Write(w, p) }); err != nil {
-		shim.Say("%v", err)
-	}
+	capture.Release()
 }
 
 func (s *Session) profile() *profile.Profile {
-	elapsed := time.Since(s.started)
+	elapsed := cmp.Or(s.ended, time.Now()).Sub(s.started)
 	p := s.recording.Profile()
 	p.TimeNanos, p.DurationNanos, p.Period = s.started.UnixNano(), int64(elapsed), int64(s.config.Interval)
 	cost := s.census.cost()
-	p.Comments = slices.Concat(s.comments, s.engine.Comments(), p.Comments, []string{
+	p.Comments = slices.Concat(s.comments, s.engine.Comments(), p.Comments, s.earlier.comments(), []string{
 		fmt.Sprintf("cost: %v of CPU on the agent's threads, %.2f%% of a core", cost.Round(10*time.Microsecond), 100*cost.Seconds()/elapsed.Seconds()),
 	})
 	return p

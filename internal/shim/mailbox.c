@@ -5,7 +5,9 @@
 #include <string.h>
 #include <time.h>
 
-enum { POLL_MS = 20 };
+enum {
+    POLL_MS = 20
+};
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;

@@ -87,6 +87,22 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(
     return error;
 }
 
+// From Linux 6.12, a thread with a short slice gets a busy core as soon as it wakes, though no more
+// time in all. Ticks are then punctual, and samples are read before a collection frees their code.
+static void ask_for_short_slices(void) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attr;
+    if (syscall(SYS_sched_getattr, 0, &attr, sizeof attr, 0) == 0 && attr.policy == SCHED_OTHER) {
+        attr.runtime = 100 * 1000;
+        syscall(SYS_sched_setattr, 0, &attr, 0);
+    }
+}
+
 // The runtime reads its environment and the auxiliary vector from behind argv. It gets its own, so
 // that the host's GOGC, GODEBUG or GOMEMLIMIT mean nothing here, and the host's are never edited.
 static void *construct(void *unused) {
@@ -117,6 +133,7 @@ static void *construct(void *unused) {
     // While any Go code runs, the runtime's monitor polls every 20 us, which costs a sixth as much
     // again. It inherits this slack, and nothing that it does for us is urgent.
     prctl(PR_SET_TIMERSLACK, 2 * 1000 * 1000);
+    ask_for_short_slices();
     jprof_go_constructor(1, vector);
     return unused;
 }

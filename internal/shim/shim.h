@@ -40,7 +40,9 @@ uintptr_t jprof_context_pc(const void *context);
 
 // mailbox.c: how a JVM thread asks Go for something, without running Go.
 
-enum { JPROF_NO_ANSWER = -1 };
+enum {
+    JPROF_NO_ANSWER = -1
+};
 
 // Returns Go's answer, or JPROF_NO_ANSWER once Go is dead or the time is up.
 int jprof_ask(int command, const char *text, int timeout_ms);

@@ -8,8 +8,8 @@
 static struct route {
     int signal;
     struct sigaction host, go;
-} routes[] = {{.signal = SIGSEGV}, {.signal = SIGBUS}, {.signal = SIGFPE}, {.signal = SIGILL},
-              {.signal = SIGURG},  {.signal = SIGABRT}};
+} routes[] = {{.signal = SIGSEGV}, {.signal = SIGBUS}, {.signal = SIGFPE},
+              {.signal = SIGILL},  {.signal = SIGURG}, {.signal = SIGABRT}};
 
 // The bounds of this library's code, from the linker.
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));

@@ -67,7 +67,9 @@ static void first_sample(struct jprof_watch *watch, uint16_t slot, int64_t now, 
 }
 
 static void steady_sample(struct jprof_watch *watch, uint16_t slot, int64_t now, void *context) {
-    enum { USER_RECORD = 16 }; // a header and an empty call chain
+    enum {
+        USER_RECORD = 16
+    }; // a header and an empty call chain
     struct perf_event_mmap_page *header = (void *)watch->ring;
     uint64_t head = __atomic_load_n(&header->data_head, __ATOMIC_ACQUIRE), tail = header->data_tail;
     int64_t weight = now - watch->charged, period = jprof_timers.period;
@@ -98,7 +100,8 @@ static void on_trap(int signal, siginfo_t *info, void *context) {
     if (watch != NULL) {
         struct timespec now;
         if (watch->ring != NULL && clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) == 0) {
-            (watch->steady ? steady_sample : first_sample)(watch, (uint16_t)tag, now.tv_sec * 1000000000L + now.tv_nsec, context);
+            (watch->steady ? steady_sample : first_sample)(watch, (uint16_t)tag, now.tv_sec * 1000000000L + now.tv_nsec,
+                                                           context);
         }
         jprof_unlock(watch);
     }

@@ -8,11 +8,10 @@
 
 // The calls that fail with EINTR in spite of SA_RESTART (signal(7)), and that can simply run again.
 static const int repeatable[] = {
-    SYS_poll,        SYS_ppoll,     SYS_select,          SYS_pselect6, SYS_epoll_wait, SYS_epoll_pwait,
-    SYS_nanosleep,   SYS_futex,     SYS_clock_nanosleep, SYS_read,     SYS_readv,      SYS_recvfrom,
-    SYS_recvmsg,     SYS_recvmmsg,  SYS_write,           SYS_writev,   SYS_sendto,     SYS_sendmsg,
-    SYS_accept,      SYS_accept4,   SYS_connect,         SYS_semop,    SYS_semtimedop, SYS_msgrcv,
-    SYS_msgsnd,      SYS_pause,     SYS_rt_sigtimedwait, SYS_rt_sigsuspend,
+    SYS_poll,  SYS_ppoll,           SYS_select, SYS_pselect6, SYS_epoll_wait, SYS_epoll_pwait,     SYS_nanosleep,
+    SYS_futex, SYS_clock_nanosleep, SYS_read,   SYS_readv,    SYS_recvfrom,   SYS_recvmsg,         SYS_recvmmsg,
+    SYS_write, SYS_writev,          SYS_sendto, SYS_sendmsg,  SYS_accept,     SYS_accept4,         SYS_connect,
+    SYS_semop, SYS_semtimedop,      SYS_msgrcv, SYS_msgsnd,   SYS_pause,      SYS_rt_sigtimedwait, SYS_rt_sigsuspend,
 };
 
 // The sampler signals only a thread that is in Java, but the thread may enter a call in the few

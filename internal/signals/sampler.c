@@ -22,7 +22,9 @@ static bool may_interrupt(uint16_t slot) {
 // The kernel's ticks are thinned to one an interval. Each has nearly the same weight, for the reason
 // that running.Picker gives, and the sampler's count steers their total.
 static void on_tick(struct jprof_watch *watch, uint16_t slot, void *context) {
-    enum { GAIN = 8 };
+    enum {
+        GAIN = 8
+    };
     int64_t nominal = jprof_timers.interval > kernel_tick ? jprof_timers.interval : kernel_tick;
     if ((watch->credit += kernel_tick) < nominal) {
         return;
@@ -84,7 +86,8 @@ void jprof_sampler_signal(uint16_t slot) {
     info.si_value.sival_ptr = (void *)jprof_tag(slot);
     // Real-time signals queue, so a thread that blocks this one gets no second.
     if (atomic_exchange(&watch->signalled, 1) == 0 &&
-        (!may_interrupt(slot) || syscall(SYS_rt_tgsigqueueinfo, process, jprof_threads.id[slot], sampler_signal, &info) != 0)) {
+        (!may_interrupt(slot) ||
+         syscall(SYS_rt_tgsigqueueinfo, process, jprof_threads.id[slot], sampler_signal, &info) != 0)) {
         watch->signalled = 0;
     }
 }
@@ -100,7 +103,8 @@ void jprof_sampler_tick(uint16_t slot) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = sampler_signal};
     event.sigev_value.sival_ptr = (void *)jprof_tag(slot);
     event._sigev_un._tid = jprof_threads.id[slot];
-    if (watch->by_sampler && syscall(SYS_timer_create, jprof_thread_clock(event._sigev_un._tid), &event, &watch->timer) == 0) {
+    if (watch->by_sampler &&
+        syscall(SYS_timer_create, jprof_thread_clock(event._sigev_un._tid), &event, &watch->timer) == 0) {
         // A timer that is due as it is set fires at once, in the middle of whatever call is running.
         struct itimerspec period = {.it_interval.tv_nsec = 1000, .it_value.tv_nsec = 1000 * 1000};
         syscall(SYS_timer_settime, watch->timer, 0, &period, NULL);

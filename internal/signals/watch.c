@@ -4,7 +4,9 @@
 
 #include <sched.h>
 
-enum { TAG_MARK = 0x6a70 };
+enum {
+    TAG_MARK = 0x6a70
+};
 
 struct jprof_watch jprof_watches[JPROF_MAX_THREADS];
 struct jprof_timers jprof_timers;

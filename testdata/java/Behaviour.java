@@ -58,6 +58,7 @@ public class Behaviour {
             } catch (StackOverflowError e) {
                 caught++;
             }
+            Work.spin(20_000_000);
         } while (Work.before(end));
         System.out.println("caught " + (double) caught / rounds + " a round");
     }

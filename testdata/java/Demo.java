@@ -5,11 +5,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 
-/** What make demo profiles: it makes up a text, counts its words and sorts them, for three seconds. */
+/** What make demo profiles: it makes up a text, counts its words and sorts them. Argument: the seconds to run. */
 public class Demo {
     public static void main(String[] args) {
         Random random = new Random(1);
-        long end = System.nanoTime() + 3_000_000_000L;
+        long end = System.nanoTime() + (long) (1e9 * (args.length > 0 ? Double.parseDouble(args[0]) : 3));
         int texts = 0;
         while (System.nanoTime() < end) {
             rank(count(write(random)));

@@ -52,7 +52,8 @@ JNIEXPORT jstring JNICALL Java_Natives_block(JNIEnv *env, jclass natives, jint k
         fault = epoll_wait(epoll, &event, 1, 1) != 0 ? "epoll_wait failed" : NULL;
         break;
     default:
-        fault = (kind % 2 == 0 ? nanosleep(&time, NULL) : select(0, NULL, NULL, NULL, &interval)) != 0 ? "sleep failed" : NULL;
+        fault = (kind % 2 == 0 ? nanosleep(&time, NULL) : select(0, NULL, NULL, NULL, &interval)) != 0 ? "sleep failed"
+                                                                                                       : NULL;
     }
     return fault != NULL ? (*env)->NewStringUTF(env, fault) : NULL;
 }

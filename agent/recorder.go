@@ -1,0 +1,271 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"jprof/internal/control"
+	"jprof/internal/export"
+	"jprof/internal/output"
+	"jprof/internal/shim"
+)
+
+var (
+	errNotRecording = errors.New("it is not recording; begin with jprof start")
+	errExiting      = errors.New("it is exiting")
+	errFailed       = errors.New("its profiler has failed and is off; restart the JVM to profile it again")
+)
+
+// recorder runs the JVM's one recording for those who hold it: a file that the agent keeps, and
+// guests on the socket. Sampling ends when the last of them lets go.
+type recorder struct {
+	sinceLaunch bool // the agent came with -agentpath
+
+	mu       sync.Mutex
+	running  *plan
+	ended    chan struct{} // closed when running is no more
+	keeps    bool          // running's file is among the holders
+	guests   map[*guest]bool
+	pace     pace
+	problem  string
+	finished *control.Reply // of a recording that reached its duration
+	stopped  *plan          // its spare file may be discarded
+	exiting  bool
+	reserve  *os.File
+	resting  bool
+	gcTarget int
+}
+
+// lock also frees the descriptor that a recording holds in reserve, so that its profile can be
+// written when the application has used up all others.
+func (r *recorder) lock() {
+	r.mu.Lock()
+	_ = r.reserve.Close()
+}
+
+func (r *recorder) unlock() {
+	if r.reserve = nil; r.running != nil {
+		r.reserve, _ = os.OpenFile("/", unix.O_PATH, 0)
+	}
+	r.mu.Unlock()
+}
+
+// start begins a recording that is kept in a file.
+func (r *recorder) start(p *plan) error {
+	r.lock()
+	defer r.unlock()
+	err := r.begin(p)
+	if err != nil {
+		p.removeSpare()
+	}
+	return err
+}
+
+func (r *recorder) begin(p *plan) error {
+	switch {
+	case r.exiting:
+		return errExiting
+	case r.keeps:
+		return errors.New("it is recording already; end that with jprof stop")
+	case r.running != nil:
+		return errors.New("jprof attach or jprof top is recording it; try again when that has ended")
+	}
+	if r.resting {
+		debug.SetGCPercent(r.gcTarget)
+		r.resting = false
+	}
+	if err := p.session.Start(!r.sinceLaunch); err != nil {
+		return err
+	}
+	ended := make(chan struct{})
+	r.running, r.ended, r.keeps, r.guests, r.pace = p, ended, p.file != nil, map[*guest]bool{}, pace{}
+	if r.keeps {
+		r.finished, r.problem = nil, ""
+	}
+	shim.Go(func() { r.keepCurrent(p, ended) })
+	return nil
+}
+
+// join makes g a holder. If a recording is running, the reply has what came before g.
+func (r *recorder) join(g *guest, text string) (reply control.Reply, err error) {
+	r.lock()
+	defer r.unlock()
+	switch {
+	case r.running == nil:
+		var p *plan
+		if p, err = newPlan(text, noFile); err == nil {
+			err = r.begin(p)
+		}
+	case r.running.suits(text):
+		reply.Profile = r.snapshot()
+	default:
+		err = fmt.Errorf("it is recording already, with other options (%s); give none, to share that recording", cmp.Or(r.running.text, "the defaults"))
+	}
+	if err == nil {
+		r.guests[g], reply.Status = true, r.describe()
+	}
+	return reply, err
+}
+
+// leave makes a profile only for a guest who is still there to take it.
+func (r *recorder) leave(g *guest, wantsProfile bool) (reply control.Reply, err error) {
+	r.lock()
+	defer r.unlock()
+	if !r.guests[g] {
+		select {
+		case reply = <-g.updates: // the JVM's exit came first
+			return reply, nil
+		default:
+			return reply, errNotRecording
+		}
+	}
+	reply = control.Reply{Final: true, Status: r.describe()}
+	delete(r.guests, g)
+	r.letGo(func() {
+		if wantsProfile {
+			reply.Profile = r.snapshot()
+		}
+	})
+	return reply, nil
+}
+
+// letGo follows a holder's leaving. If that was the last, sampling ends before collect runs.
+func (r *recorder) letGo(collect func()) {
+	if r.keeps || len(r.guests) > 0 {
+		collect()
+		return
+	}
+	r.running.session.Stop()
+	collect()
+	close(r.ended)
+	r.running = nil
+}
+
+// stop ends the recording that is kept in a file, or hands over one that has ended by itself.
+func (r *recorder) stop() (control.Reply, error) {
+	r.lock()
+	defer r.unlock()
+	switch finished := r.finished; {
+	case r.keeps:
+		return r.finishFile(), nil
+	case finished != nil:
+		r.finished = nil
+		return *finished, nil
+	case r.running != nil:
+		return control.Reply{}, errors.New("its recording belongs to jprof attach or jprof top; end it there")
+	}
+	return control.Reply{}, errNotRecording
+}
+
+func (r *recorder) finishFile() control.Reply {
+	p, reply := r.running, control.Reply{Final: true, Status: r.describe()}
+	r.keeps, r.stopped = false, &plan{file: p.file, spare: p.spare}
+	r.letGo(func() {
+		reply.Profile = r.snapshot()
+		r.report(p.file.Write(output.Bytes(reply.Profile)))
+	})
+	reply.Status.State, reply.Status.File, reply.Status.Problem = control.Finished, p.file.Path, r.problem
+	reply.Status.Guests, reply.Status.Period = 0, 0
+	return reply
+}
+
+// report tells of a failed write once, and not at every checkpoint.
+func (r *recorder) report(err error) {
+	switch {
+	case err == nil:
+		r.problem = ""
+	case err.Error() != r.problem:
+		r.problem = err.Error()
+		shim.Say("%v", err)
+	}
+}
+
+func (r *recorder) discard() {
+	r.lock()
+	defer r.unlock()
+	if r.stopped != nil && r.finished == nil {
+		r.stopped.removeSpare()
+	}
+}
+
+// dump gives a guest its own recording, and anyone else the one that stop would give.
+func (r *recorder) dump(g *guest) (control.Reply, error) {
+	r.lock()
+	defer r.unlock()
+	switch {
+	case r.finished != nil && !r.guests[g]:
+		return *r.finished, nil
+	case r.running == nil:
+		return control.Reply{}, errNotRecording
+	}
+	g.forget()
+	return control.Reply{Profile: r.snapshot(), Status: r.describe()}, nil
+}
+
+func (r *recorder) snapshot() []byte {
+	var encoded bytes.Buffer
+	_ = export.Write(&encoded, r.running.session.Snapshot()) // memory takes every write
+	return encoded.Bytes()
+}
+
+func (r *recorder) status() control.Status {
+	r.lock()
+	defer r.unlock()
+	if r.running == nil && r.finished != nil {
+		return r.finished.Status
+	}
+	return r.describe()
+}
+
+func (r *recorder) describe() control.Status {
+	p := r.running
+	if p == nil {
+		return control.Status{State: control.Idle}
+	}
+	s := control.Status{State: control.Recording, Options: p.text, Elapsed: p.session.Elapsed(), Guests: len(r.guests), Period: r.pace.period()}
+	if r.keeps {
+		s.File, s.Spare, s.Duration, s.Problem = p.file.Path, p.spare, p.config.Duration, r.problem
+	}
+	return s
+}
+
+// exit writes the file, and returns the guests who have been offered their last profile.
+func (r *recorder) exit() (guests map[*guest]bool) {
+	r.lock()
+	defer r.unlock()
+	if r.exiting = true; r.running == nil {
+		return nil
+	}
+	guests, r.guests = r.guests, nil
+	last := control.Reply{Final: true}
+	if r.keeps {
+		last = r.finishFile()
+	} else {
+		r.letGo(func() { last.Profile = r.snapshot() })
+	}
+	for g := range guests {
+		g.offer(last)
+	}
+	return guests
+}
+
+// rest gives an idle agent's memory back, and turns off the collection that Go would otherwise run
+// every two minutes.
+func (r *recorder) rest() {
+	r.lock()
+	defer r.unlock()
+	if r.running != nil || r.exiting {
+		return
+	}
+	if !r.resting {
+		r.resting, r.gcTarget = true, debug.SetGCPercent(-1)
+	}
+	debug.FreeOSMemory()
+}

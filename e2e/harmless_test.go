@@ -1,0 +1,157 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"jprof/internal/jvmtest"
+)
+
+const fast = "interval=250us"
+
+// checkSame runs a JVM with the agent and without, and compares what can be seen of the two.
+func checkSame(t *testing.T, java jvmtest.Java) *jvmtest.Process {
+	t.Helper()
+	plain := java
+	plain.NoAgent = true
+	without, with := plain.Start(t), java.Start(t)
+	if got, want := with.Wait(), without.Wait(); got != want || with.Stdout.String() != without.Stdout.String() {
+		t.Errorf("with the agent: status %d\n%s%.2000s\nwithout: status %d\n%s", got, &with.Stdout, &with.Stderr, want, &without.Stdout)
+	}
+	return with
+}
+
+// checkProfiled allows for the stacks that overflow, which are too deep to keep their root.
+func checkProfiled(t *testing.T, p *jvmtest.Process) {
+	t.Helper()
+	if stacks := p.Stacks().On("main"); stacks.With("Behaviour.faults").CPU()+stacks.With("Behaviour.recurse").CPU() == 0 {
+		t.Error("the profile lacks the program")
+	}
+}
+
+func TestFaultsAndExit(t *testing.T) {
+	for name, java := range map[string]jvmtest.Java{
+		"own user": {Options: fast}, "perf forbidden": {Options: fast, Privilege: jvmtest.Contained}, "safepoints": {Options: fast + ",engine=safepoint"},
+	} {
+		run(t, name, func(t *testing.T) {
+			java.Args = []string{"Behaviour", "exit", "0.5"}
+			checkProfiled(t, checkSame(t, java))
+		})
+	}
+}
+
+func TestQuitAndTerminate(t *testing.T) {
+	t.Parallel()
+	p := jvmtest.Java{Options: "interval=2ms", Args: []string{"Behaviour", "wait", "60"}}.Start(t)
+	p.Await("ready")
+	_ = p.Cmd.Process.Signal(syscall.SIGQUIT)
+	p.Await("Full thread dump")
+	_ = p.Cmd.Process.Signal(syscall.SIGTERM)
+	if code := p.Wait(); code != 128+int(syscall.SIGTERM) || !strings.Contains(p.Stdout.String(), "shutdown hook") || p.Stderr.String() != "" {
+		t.Errorf("status %d\n%s%s", code, &p.Stdout, &p.Stderr)
+	}
+	checkProfiled(t, p)
+}
+
+func TestGoFailsAlone(t *testing.T) {
+	for _, fault := range []string{"panic", "nil", "unguarded", "fatal", "overflow"} {
+		run(t, fault, func(t *testing.T) {
+			options := fast
+			if fault == "fatal" {
+				options += ",engine=safepoint"
+			}
+			p := checkSame(t, jvmtest.Java{Hook: fault, Options: options, Args: []string{"Behaviour", "exit", "0.3"}})
+			if !strings.Contains(p.Stderr.String(), "the JVM runs on") {
+				t.Errorf("the agent said %q", &p.Stderr)
+			}
+		})
+	}
+}
+
+func TestStalledGoBlocksNoThread(t *testing.T) {
+	t.Parallel()
+	// The rings fill in a fraction of this time.
+	p := jvmtest.Java{Hook: "stall", Options: "interval=100us", Args: []string{"Behaviour", "faults", "1"}}.Start(t)
+	p.Await("shutdown hook")
+	if !strings.Contains(p.Stdout.String(), "caught") {
+		t.Errorf("the program printed %q", &p.Stdout)
+	}
+	_ = p.Cmd.Process.Kill()
+}
+
+func TestSurroundingsStayTheSame(t *testing.T) {
+	t.Parallel()
+	checkSame(t, jvmtest.Java{
+		Env: []string{"GOMEMLIMIT=1G", "GOMAXPROCS=256", "GODEBUG=gctrace=1"}, Shell: "ulimit -Sn 300",
+		Args: []string{"-XX:-MaxFDLimit", "Behaviour", "surroundings", "0"},
+	}).Stacks()
+}
+
+func TestClosedStandardError(t *testing.T) {
+	t.Parallel()
+	// The agent has something to say, and its standard error is a pipe without a reader.
+	checkSame(t, jvmtest.Java{Hook: "unknown", Shell: "mkfifo pipe; exec 3<>pipe 2>pipe 3<&-", Args: []string{"Behaviour", "exit", "0"}}).Stacks()
+}
+
+func TestSignalChainingLibrary(t *testing.T) {
+	t.Parallel()
+	home := jvmtest.Use(t).Home
+	library := filepath.Join(home, "lib", "libjsig.so")
+	if _, err := os.Stat(library); err != nil {
+		library = filepath.Join(home, "jre", "lib", "amd64", "libjsig.so")
+	}
+	checkSame(t, jvmtest.Java{Hook: "nil", Options: fast, Env: []string{"LD_PRELOAD=" + library}, Args: []string{"Behaviour", "exit", "0.3"}})
+}
+
+func TestBesideAsyncProfiler(t *testing.T) {
+	library := os.Getenv("ASYNC_PROFILER")
+	jvmtest.Need(t, library != "", "ASYNC_PROFILER, the path of libasyncProfiler.so")
+	peer := []string{"-agentpath:" + library + "=start,event=cpu,interval=1ms,collapsed,file=peer.txt,loglevel=error"}
+	for name, java := range map[string]jvmtest.Java{"loaded first": {Before: peer}, "loaded last": {Args: peer}} {
+		run(t, name, func(t *testing.T) {
+			java.Hook, java.Options, java.Args = "busy", "interval=1ms", append(java.Args, "Behaviour", "exit", "1")
+			p := checkSame(t, java)
+			checkProfiled(t, p)
+			if theirs, _ := os.ReadFile(filepath.Join(p.Dir, "peer.txt")); !strings.Contains(string(theirs), "Behaviour.faults") {
+				t.Errorf("the peer wrote %.300q", theirs)
+			}
+		})
+	}
+}
+
+func TestBesideFlightRecorder(t *testing.T) {
+	jvmtest.Use(t).Since(t, 11)
+	t.Parallel()
+	p := checkSame(t, jvmtest.Java{Options: "interval=1ms", Args: []string{
+		"-Xlog:disable", "-Xlog:jfr+startup=off", "-XX:StartFlightRecording=settings=profile,filename=flight.jfr", "Behaviour", "exit", "0.5",
+	}})
+	if info, err := os.Stat(filepath.Join(p.Dir, "flight.jfr")); err != nil || info.Size() == 0 {
+		t.Errorf("the flight recording is missing: %v", err)
+	}
+	checkProfiled(t, p)
+}
+
+func TestBlockingCallsAreUndisturbed(t *testing.T) {
+	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
+		p := natives(t, jvmtest.Java{Options: "interval=100us", Privilege: privilege}, "block", "2").Run(t)
+		if t.Logf("%.0f calls", p.Truth("calls")); p.Truth("faults") != 0 || p.Stacks().With("Natives.blockUntil").CPU() == 0 {
+			t.Errorf("the program printed\n%s", &p.Stdout)
+		}
+	})
+}
+
+func TestDescriptorsStayTheApplications(t *testing.T) {
+	const agentsOwn = 4 // Go's poller takes two; then the control socket, and a reserve for the profile
+	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
+		java := jvmtest.Java{Options: "interval=1ms", Privilege: privilege, Shell: "ulimit -n 256", Args: []string{"Behaviour", "descriptors", "0.7"}}
+		p := java.Run(t)
+		java.NoAgent = true
+		if got, want := p.Truth("descriptors"), java.Run(t).Truth("descriptors"); got < want-agentsOwn-1 { // and one for a moment
+			t.Errorf("the program could open %v files, and %v without the agent", got, want)
+		}
+		checkClose(t, "a thread that starts with none left", p.Stacks().On("starved").CPU(), p.Truth("starved"), 15)
+	})
+}

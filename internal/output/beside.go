@@ -1,0 +1,95 @@
+package output
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"jprof/internal/options"
+)
+
+const suffix = ".pb.gz"
+
+var datedPrefix = strings.TrimSuffix(options.DefaultFile, suffix) + "-"
+
+// publishBeside gives a profile the default name, and moves any other that has it to a dated one.
+// Processes side by side each keep one file: that which has been moved aside is updated where it is,
+// and comes back when it is final. The folder's lock orders them; where a file system has no locks,
+// the moves are only not exclusive.
+func (f *File) publishBeside(temporary string, final bool) error {
+	written, err := os.Lstat(temporary)
+	if err != nil {
+		return err
+	}
+	folder, _ := os.Open(f.folder) // a folder may let us write and not read
+	if folder != nil {
+		defer func() { _ = folder.Close() }()
+		Lock(folder, time.Second)
+	}
+	own := f.findOwn(folder)
+	name := cmp.Or(own, options.DefaultFile)
+	if final {
+		name = options.DefaultFile
+	}
+	if old, err := os.Lstat(f.at(name)); err == nil && name != own {
+		if err := os.Rename(f.at(name), f.datedPath(old.ModTime())); err != nil {
+			return err
+		}
+	}
+	if err := os.Rename(temporary, f.at(name)); err != nil {
+		return err
+	}
+	if own != "" && own != name {
+		_ = os.Remove(f.at(own))
+	}
+	f.Path, f.written = filepath.Join(filepath.Dir(f.Path), name), written
+	return nil
+}
+
+// Lock takes a folder's lock until it is closed, unless another process holds it for too long.
+func Lock(folder *os.File, patience time.Duration) {
+	for end := time.Now().Add(patience); time.Now().Before(end); time.Sleep(5 * time.Millisecond) {
+		if !errors.Is(unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+			return
+		}
+	}
+}
+
+// findOwn gives the present name of the file that the last write left, or "".
+func (f *File) findOwn(folder *os.File) string {
+	if f.written == nil {
+		return ""
+	}
+	// A new file may get the number of a deleted one.
+	isOwn := func(name string) bool {
+		info, err := os.Lstat(f.at(name))
+		return err == nil && os.SameFile(info, f.written) && info.ModTime().Equal(f.written.ModTime())
+	}
+	if name := filepath.Base(f.Path); isOwn(name) {
+		return name
+	}
+	names, _ := folder.Readdirnames(0)
+	for _, name := range names {
+		if strings.HasPrefix(name, datedPrefix) && isOwn(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+func (f *File) datedPath(t time.Time) string {
+	stem := f.at(datedPrefix + t.Format(timeLayout))
+	path := stem + suffix
+	for n := 2; ; n++ {
+		if _, err := os.Lstat(path); err != nil {
+			return path
+		}
+		path = fmt.Sprintf("%s-%d%s", stem, n, suffix)
+	}
+}
