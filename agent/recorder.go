@@ -118,13 +118,10 @@ func (r *recorder) join(g *guest, text string) (reply control.Reply, err error) 
 func (r *recorder) leave(g *guest, wantsProfile bool) (reply control.Reply, err error) {
 	r.lock()
 	defer r.unlock()
-	if !r.guests[g] {
-		select {
-		case reply = <-g.updates: // the JVM's exit came first
-			return reply, nil
-		default:
-			return reply, errNotRecording
-		}
+	if reply = g.take(); reply.Final { // the JVM's exit came first
+		return reply, nil
+	} else if !r.guests[g] {
+		return reply, errNotRecording
 	}
 	reply = control.Reply{Final: true, Status: r.describe()}
 	delete(r.guests, g)
@@ -199,13 +196,14 @@ func (r *recorder) discard() {
 func (r *recorder) dump(g *guest) (control.Reply, error) {
 	r.lock()
 	defer r.unlock()
-	switch {
+	switch waiting := g.take(); {
+	case waiting.Final:
+		return waiting, nil
 	case r.finished != nil && !r.guests[g]:
 		return *r.finished, nil
 	case r.running == nil:
 		return control.Reply{}, errNotRecording
 	}
-	g.forget()
 	return control.Reply{Profile: r.snapshot(), Status: r.describe()}, nil
 }
 

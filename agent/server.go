@@ -62,17 +62,18 @@ type guest struct {
 	gone    chan struct{}
 }
 
-// offer and forget need the recorder's lock.
+// offer and take need the recorder's lock.
 func (g *guest) offer(reply control.Reply) {
-	g.forget()
+	g.take()
 	g.updates <- reply
 }
 
-func (g *guest) forget() {
+func (g *guest) take() (waiting control.Reply) {
 	select {
-	case <-g.updates:
+	case waiting = <-g.updates:
 	default:
 	}
+	return waiting
 }
 
 func (s *server) serve(conn *control.Conn) {
