@@ -50,17 +50,12 @@ func (a *Agent) Ask(ctx context.Context, command control.Command, options string
 	if err := a.Send(command, options); err != nil {
 		return control.Reply{}, err
 	}
-	ctx, cancel := WithPatience(ctx)
+	ctx, cancel := context.WithTimeoutCause(ctx, replyPatience, errSilent)
 	defer cancel()
 	return a.Receive(ctx)
 }
 
 var errSilent = errors.New("it does not answer; it may be paused or out of file descriptors, or the agent may have failed")
-
-// WithPatience limits the wait for a reply. The largest profile takes some seconds.
-func WithPatience(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, 3*answerPatience, errSilent)
-}
 
 func explain(ctx context.Context, err error) error {
 	switch {

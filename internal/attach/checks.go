@@ -54,17 +54,19 @@ var errDynamicLoading = errors.New("it does not allow agents to be loaded while 
 // isStarting is true until SIGQUIT is sure to reach the thread that starts the attach listener. Before
 // then the signal ends the process, or on newer JDKs is dropped.
 func (p *Process) isStarting() bool {
-	const withoutSigns = 3 * time.Second
+	const usualStart = 3 * time.Second
 	switch {
 	case p.counters.Strings != nil:
 		return !p.counters.Started
+	case isSet(p.arguments(), "ReduceSignalUsage", false): // it will show no sign
+		return p.age < usualStart
 	case !p.hasQuit("SigCgt"):
-		return p.age < withoutSigns
+		return p.age < startPatience
 	case path.Base(path.Dir(path.Dir(p.jvm))) != "lib":
 		// JDK 8 has a folder for the processor there. It names no thread, and installs the handler last.
 		return false
 	}
-	return !p.hasThread("Signal Dispatch") && p.age < 10*withoutSigns
+	return !p.hasThread("Signal Dispatch") && p.age < startPatience
 }
 
 func (p *Process) checkSignal() error {

@@ -14,6 +14,7 @@ import (
 const (
 	startPatience  = time.Minute
 	answerPatience = 10 * time.Second
+	replyPatience  = 30 * time.Second // the largest profile takes some seconds
 )
 
 // ErrNoAgent is the result of Connect for a JVM without the agent, if it is not to be loaded.
@@ -109,7 +110,7 @@ func (p *Process) loadAgent(ctx context.Context, handle *os.Process, library str
 		return err
 	}
 	defer func() { _ = conn.Close() }()
-	return load(ctx, conn, inside)
+	return requestLoad(ctx, conn, inside)
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

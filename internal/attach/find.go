@@ -27,17 +27,22 @@ func List() ([]*Process, error) {
 	return jvms, err
 }
 
+// Named gives the JVMs that run a main class or a jar.
+func Named(name string) ([]*Process, error) {
+	jvms, err := List()
+	return slices.DeleteFunc(jvms, func(p *Process) bool { return !isCalled(p.Command()[0], name) }), err
+}
+
 // Find gives the id of a process that is named by its id, its main class or its jar.
 func Find(name string) (int, error) {
 	name = strings.TrimSpace(name)
 	if pid, err := strconv.Atoi(name); err == nil {
 		return pid, nil
 	}
-	jvms, err := List()
+	jvms, err := Named(name)
 	if err != nil {
 		return 0, err
 	}
-	jvms = slices.DeleteFunc(jvms, func(p *Process) bool { return !isCalled(p.Command()[0], name) })
 	switch len(jvms) {
 	case 0:
 		return 0, fmt.Errorf("no JVM of this user runs %q; jprof ps lists them", name)

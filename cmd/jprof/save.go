@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/google/pprof/profile"
+
+	"jprof/internal/attach"
+	"jprof/internal/display"
+	"jprof/internal/model"
+	"jprof/internal/output"
+	"jprof/internal/report"
+)
+
+// saver writes a running JVM's profile as the calling user.
+type saver struct {
+	pattern string
+	file    *output.File // nil for standard output
+}
+
+// prepare checks the file before the JVM is touched.
+func (s *saver) prepare(p *attach.Process) (err error) {
+	switch {
+	case s.pattern == stdout && display.IsTerminal(os.Stdout):
+		err = errors.New("a profile is not text; redirect standard output, or name a file with -o")
+	case s.pattern == stdout:
+	case p.UID != os.Geteuid():
+		s.file, err = output.Guarded(s.pattern, p.PID, p.UID)
+	default:
+		s.file, err = output.Profile(s.pattern, p.PID)
+	}
+	return err
+}
+
+// checkpoint leaves a failure for save to report.
+func (s *saver) checkpoint(p *profile.Profile) {
+	if s.file != nil {
+		_ = s.file.Update(p.Write)
+	}
+}
+
+// save writes the profile and prints its top. It may be the only copy, so it goes elsewhere if it must.
+func (s *saver) save(p *profile.Profile) error {
+	if s.file == nil {
+		return local(p.Write(os.Stdout))
+	}
+	if err := s.file.Write(p.Write); err != nil {
+		if spare, spareErr := os.CreateTemp("", "jprof-*.pb.gz"); spareErr == nil {
+			if errors.Join(p.Write(spare), spare.Close()) == nil {
+				return local(fmt.Errorf("%w; the profile is in %s", err, spare.Name()))
+			}
+			_ = os.Remove(spare.Name())
+		}
+		return local(err)
+	}
+	tell("wrote %s", s.file.Path)
+	return local(summarise(p))
+}
+
+// summarise prints a short top, beside the command's output. It changes p.
+func summarise(p *profile.Profile) error {
+	m, err := model.New(p, model.Selection{})
+	if err != nil {
+		return err
+	}
+	return writeText(os.Stderr, report.NewTop(m, model.ByMethod, false, summaryRows))
+}

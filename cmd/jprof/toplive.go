@@ -1,0 +1,80 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/google/pprof/profile"
+	"github.com/urfave/cli/v2"
+
+	"jprof/internal/attach"
+	"jprof/internal/display"
+	"jprof/internal/live"
+	"jprof/internal/load"
+	"jprof/internal/model"
+	"jprof/internal/report"
+)
+
+// glance is how long top records when it has no terminal to stay on.
+const glance = 3 * time.Second
+
+func liveFlags() []cli.Flag {
+	flags := withDefault(optionFlags(fileOption), durationOption, "until q, or "+glance.String()+" without a terminal")
+	for _, f := range flags {
+		f.(*cli.StringFlag).Category = "for a running JVM:"
+	}
+	return flags
+}
+
+// namesJVM reports whether top's argument is a running JVM. A file of that name comes first.
+func namesJVM(c *cli.Context) bool {
+	name := c.Args().First()
+	if _, err := os.Lstat(name); err == nil || c.NArg() != 1 || name == load.Stdin {
+		return false
+	}
+	if _, err := strconv.Atoi(name); err == nil {
+		return true
+	}
+	jvms, _ := attach.Named(name)
+	return len(jvms) > 0
+}
+
+// topLive ends by printing the top of the whole recording, which stays in the terminal.
+func topLive(c *cli.Context, view live.Settings) (err error) {
+	settings, config, err := guestOptions(c)
+	if err == nil {
+		view.Selection, err = selection(c)
+	}
+	if err != nil {
+		return err
+	}
+	interactive := display.IsTerminal(os.Stdin) && display.IsTerminal(os.Stdout) && os.Getenv("TERM") != "dumb" && !c.Bool("json") && !c.IsSet("output")
+	var p *profile.Profile
+	err = onTarget(c, loadAgent, nil, func(ctx context.Context, agent *attach.Agent) error {
+		r, err := agent.Record(ctx, settings)
+		switch {
+		case err != nil:
+		case !interactive:
+			p, err = follow(ctx, r, cmp.Or(config.Duration, glance), func(*profile.Profile) {})
+		default:
+			if config.Duration > 0 {
+				var cancel func()
+				ctx, cancel = context.WithTimeout(ctx, config.Duration)
+				defer cancel()
+			}
+			p, err = live.Run(ctx, r, view)
+		}
+		return err
+	})
+	if err != nil || p == nil {
+		return err
+	}
+	m, err := model.New(p, view.Selection)
+	if err != nil {
+		return err
+	}
+	return writeReport(c, report.NewTop(m, view.By, view.ByTotal, int(c.Uint("rows"))))
+}
