@@ -109,14 +109,14 @@ func (s *Session) Stop() {
 // a new thread, or a sample whose code had been freed.
 func (s *Session) run() {
 	defer close(s.done)
-	for sleep := 4 * soon; !s.stopping.Load() && !shim.Dead(); sleep = min(sleep+sleep/2, rarely) {
+	for sleep := shortly; !s.stopping.Load() && !shim.Dead(); sleep = min(sleep+sleep/2, rarely) {
 		capture.Sleep(sleep)
 		sleep = min(sleep, s.read())
 	}
 	s.finish()
 }
 
-const soon, rarely = 8 * time.Millisecond, 256 * time.Millisecond
+const soon, shortly, rarely = 2 * time.Millisecond, 32 * time.Millisecond, 256 * time.Millisecond
 
 // read returns the longest that the next reading should wait.
 func (s *Session) read() time.Duration {
@@ -129,7 +129,7 @@ func (s *Session) read() time.Duration {
 	case stale:
 		return soon
 	case found:
-		return 4 * soon
+		return shortly
 	}
 	return rarely
 }
