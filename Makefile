@@ -1,6 +1,8 @@
 # make, make demo and make test need Go, a C compiler and a JDK. JAVA_HOME chooses the JDK.
 PREFIX ?= /usr/local
 GO ?= go
+# Gradle runs on the default JDK, whichever one is being tested.
+GRADLE ?= env -u JAVA_HOME gradle
 
 JAVAC := $(if $(JAVA_HOME),$(JAVA_HOME)/bin/javac,$(shell command -v javac))
 JDK := $(patsubst %/bin/javac,%,$(realpath $(JAVAC)))
@@ -15,7 +17,7 @@ C_SOURCES := $(wildcard agent/*.[ch] jvmti/*.[ch] safepoint/*.[ch] internal/*/*.
 LINK := -Wl,-T,$(CURDIR)/internal/shim/go.ld -Wl,--version-script,$(CURDIR)/agent/exports.map -Wl,-z,now -Wl,-z,nodelete
 LIBRARY = CGO_ENABLED=1 $(GO) build -trimpath -buildmode=c-shared -ldflags '-w -extldflags "$(LINK)"'
 
-.PHONY: all cli library test-programs tools demo test lint bench install clean
+.PHONY: all cli library test-programs tools demo test accuracy peer lint bench install clean
 
 all: cli library
 
@@ -55,6 +57,26 @@ demo: all
 # The tests on real JVMs measure CPU time, so packages run one at a time.
 test: all
 	$(GO) test -p 1 -count 1 -timeout 15m ./...
+
+# The longer checks of accuracy, one at a time.
+accuracy: all
+	JPROF_ACCURACY=1 $(GO) test -count 1 -v -parallel 1 -run 'TestKnownSplit|TestMisleading' ./e2e | grep -v '^=== '
+
+# These need Gradle too. PARTS picks among those of bench/main.go.
+peer:
+	$(GRADLE) --no-daemon --quiet peer
+
+bench: all
+	$(GRADLE) --no-daemon --quiet peer programs
+	$(GO) run ./bench $(PARTS)
+	$(if $(PARTS),,$(GO) run ./bench/attach && $(GO) run ./bench/reports)
+
+lint: build/include/jvmti.h
+	golangci-lint run ./...
+	clang-format --dry-run -Werror $(C_SOURCES)
+	$$($(GO) env CC) -fsyntax-only -Wall -Wextra -Werror $(C_FLAGS) $(filter-out %_arm64.c,$(filter %.c,$(C_SOURCES)))
+	$(GRADLE) --no-daemon --quiet compileJava
+	"$(JDK)/bin/javac" -Xlint:all -Werror -d build/lint testdata/java21/*.java
 
 install: all
 	install -D -m 755 build/bin/jprof "$(DESTDIR)$(PREFIX)/bin/jprof"

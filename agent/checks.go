@@ -28,7 +28,7 @@ import (
 //
 //   - full: an incremental trace against a full one
 //   - oracle: the Java frames of a suspended thread against JVMTI's; needs engine=safepoint
-//   - save=FILE: no comparison, but the latest samples of the main thread go to a file for replay
+//   - save=FILE: no comparison, but some samples of the main thread and of virtual ones go to a file for replay
 type checker struct {
 	capture.Reader
 	process replay.Process
@@ -93,10 +93,9 @@ func (c *checker) Sample(s *sample.Record) {
 		if want := <-expected.(chan []string); len(want) > 0 {
 			compare(c.tracer.Stack(leaf, true), want)
 		}
-	case hook == "save" && s.Slot == c.main:
+	case hook == "save" && (s.Slot == c.main || s.Mounted != 0):
 		c.save(s.Sample)
 	}
-	debugSample(c, s, leaf)
 }
 
 func compare(got, want []string) {
@@ -108,7 +107,7 @@ func compare(got, want []string) {
 }
 
 func (c *checker) save(s sample.Sample) {
-	const skipped, kept = 600, 400 // the program warms up first
+	const skipped, kept = 1200, 400 // the program warms up first
 	s.Stack = slices.Clone(s.Stack)
 	if c.kept = append(c.kept, s); len(c.kept) == skipped+kept {
 		saved := must(replay.Record(c.process, shim.Memory{}, jvmti.Symbol, c.kept[skipped:]))

@@ -16,9 +16,6 @@ import (
 	"jprof/internal/schema"
 )
 
-// mixed keeps each method of Calls apart, and some of them in the interpreter.
-var mixed = []string{"-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,*::*Interpreted*", "-XX:CompileCommand=dontinline,*::level*"}
-
 // checkAgreement reads the verdicts of the library with hooks.
 func checkAgreement(t *testing.T, p *jvmtest.Process) {
 	t.Helper()
@@ -34,7 +31,7 @@ func TestFramesEqualJVMTIs(t *testing.T) {
 		"interpreter": {"-Xint", "Demo", "1"},
 		"C1":          {"-XX:TieredStopAtLevel=1", "Demo", "1"},
 		"C2":          {"-XX:-TieredCompilation", "Demo", "1.5"},
-		"mixed":       append(slices.Clone(mixed), "Calls", "1"),
+		"mixed":       append(slices.Clone(jvmtest.Mixed), "Calls", "1"),
 		"deoptimised": {"-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,*::callee", "Recompiled", "1"},
 	} {
 		run(t, name, func(t *testing.T) {
@@ -67,7 +64,7 @@ func possible(s jvmtest.Stack) bool {
 func TestBetweenFrames(t *testing.T) {
 	for name, flags := range collectors(t) {
 		run(t, name, func(t *testing.T) {
-			stacks := jvmtest.Java{Options: "interval=100us", Args: slices.Concat(flags, mixed, []string{"Calls", "1.2"})}.Run(t).Stacks().On("main")
+			stacks := jvmtest.Java{Options: "interval=100us", Args: slices.Concat(flags, jvmtest.Mixed, []string{"Calls", "1.2"})}.Run(t).Stacks().On("main")
 			atLeast(t, 99.5, stacks, "are whole", whole)
 			atLeast(t, 99.9, stacks.Where(whole), "are possible", possible)
 		})
@@ -83,7 +80,7 @@ func TestLeafCallWithoutAnchor(t *testing.T) {
 }
 
 func TestDeepStacks(t *testing.T) {
-	for name, flag := range map[string]string{"interpreted": "-XX:CompileCommand=exclude,Deep::descend", "compiled": "-XX:MaxRecursiveInlineLevel=0"} {
+	for name, flag := range map[string]string{"interpreted": "-XX:CompileCommand=exclude,Deep::descend", "compiled": "-XX:CompileCommand=dontinline,Deep::descend"} {
 		run(t, name, func(t *testing.T) {
 			stacks := jvmtest.Java{Options: "interval=2ms", Args: []string{flag, "Deep", "8192", "0.6"}}.Run(t).Stacks().With("Deep.leaf")
 			atLeast(t, 100, stacks, "have all 8,192 frames", has(append([]string{"Deep.root"}, slices.Repeat([]string{"Deep.descend"}, 8192)...)...))
@@ -91,7 +88,7 @@ func TestDeepStacks(t *testing.T) {
 	}
 	for name, depth := range map[string]string{"too many frames": "20000", "too many bytes": "200000"} {
 		run(t, name, func(t *testing.T) {
-			stacks := jvmtest.Java{Args: []string{"-XX:MaxRecursiveInlineLevel=0", "Deep", depth, "0.5"}}.Run(t).Stacks().With("Deep.leaf")
+			stacks := jvmtest.Java{Args: []string{"-XX:CompileCommand=dontinline,Deep::descend", "Deep", depth, "0.5"}}.Run(t).Stacks().With("Deep.leaf")
 			atLeast(t, 100, stacks, "are marked", func(s jvmtest.Stack) bool { return s.Functions[0] == schema.Truncated })
 		})
 	}

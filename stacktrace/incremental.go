@@ -1,6 +1,10 @@
 package stacktrace
 
-import "slices"
+import (
+	"slices"
+
+	"jprof/internal/sample"
+)
 
 // Trace is what a thread's next sample can reuse. The zero value is an empty trace.
 //
@@ -12,6 +16,7 @@ type Trace struct {
 	reads   []read
 	virtual bool
 	round   uint64
+	epoch   sample.Epoch
 	folds   int
 	base    uint64
 }
@@ -32,9 +37,9 @@ func (t *Tracer) check(p *Trace) int {
 		same++
 	}
 	shared, _ := slices.BinarySearchFunc(p.steps, same+1, func(s step, n int) int { return s.reads - n })
-	if p.round != t.round {
+	if p.round != t.round || t.sample.Epoch != p.epoch {
 		for i, s := range p.steps[:shared] {
-			if !t.current(s.site) {
+			if !t.current(s.site) || !t.trusts(s.site) {
 				return i
 			}
 		}
@@ -68,5 +73,6 @@ func (t *Tracer) remember(p *Trace) {
 		s.reads = len(p.reads)
 		p.steps = append(p.steps, s)
 	}
-	p.virtual, p.round, p.folds, p.base = t.virtual, t.round, t.tree.Folds(), t.sample.Base
+	p.virtual, p.round, p.folds = t.virtual, t.round, t.tree.Folds()
+	p.epoch, p.base = t.sample.Epoch, t.sample.Base
 }

@@ -159,10 +159,18 @@ func (t *Tracer) decoded(s *site, shown bool) {
 		return
 	}
 	last.frame = s.frame
-	if s.java && t.sample.Epoch.MayReuse(s.since) {
+	if s.java && !t.trusts(s) {
 		// The memory decodes well, but may by now describe a class that took the sampled one's place.
 		last.frame, t.stale, t.guessed = t.table.Unresolved("unloaded class"), true, len(t.steps)
 	}
+}
+
+// trusts reports whether the methods of s are certain to be those that were sampled.
+func (t *Tracer) trusts(s *site) bool {
+	if s.kind == interpretedSite && s.method.Recurs() {
+		return !t.sample.Epoch.MayReuse(t.vm.Now())
+	}
+	return !t.sample.Epoch.MayReuse(s.since)
 }
 
 // callerAt is the frame that returns through the word under sp, with the usual saved frame pointer.

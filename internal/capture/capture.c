@@ -15,7 +15,7 @@ enum {
 };
 
 struct jprof_layout jprof_layout;
-_Atomic uint64_t jprof_pauses;
+_Atomic uint64_t jprof_pauses, jprof_collections;
 
 // Reads a member of a JavaThread, which may have been freed if it is another thread's.
 static uint64_t member(uintptr_t vm, uint64_t offset) {
@@ -35,7 +35,7 @@ uint32_t jprof_thread_state(uint16_t slot) {
 
 // Without the VM's count, any pause may have unloaded a class.
 uint64_t jprof_unloads(void) {
-    return jprof_layout.unloads != 0 ? member(jprof_layout.unloads, 0) : jprof_pauses / 2;
+    return jprof_layout.unloads != 0 ? member(jprof_layout.unloads, 0) : jprof_collections;
 }
 
 void jprof_capture_weight(uint16_t slot, int64_t weight, uint32_t flag) {
@@ -68,7 +68,7 @@ static struct jprof_sample *copy(uint16_t slot, uintptr_t vm, struct jprof_sampl
         frozen = draft->flags & JPROF_TRUNCATED ? 0 : jprof_copy_frozen(vm, NULL, JPROF_MAX_STACK);
     }
     draft->unloads = jprof_unloads();
-    draft->collections = jprof_pauses / 2;
+    draft->collections = jprof_collections;
     draft->kernel_size = kernel != NULL ? kernel->size[0] + kernel->size[1] : 0;
 
     uint64_t size = sizeof *draft + whole_words(draft->name_size) + draft->kernel_size + stack + frozen;

@@ -143,6 +143,8 @@ extern struct jprof_layout jprof_layout;
 
 // Goes up when a collection pause begins and when it ends, so it is odd during one.
 extern _Atomic uint64_t jprof_pauses;
+// What sample.Epoch calls collections.
+extern _Atomic uint64_t jprof_collections;
 
 enum jprof_sample_flag {
     JPROF_INTERRUPTED = 1 << 0,

@@ -4,7 +4,6 @@ package capture
 import "C"
 
 import (
-	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -49,7 +48,7 @@ func words(b []byte) []uint64 {
 
 // Now gives the present epoch.
 func Now() sample.Epoch {
-	return sample.Epoch{Unloads: uint64(C.jprof_unloads()), Collections: (*atomic.Uint64)(unsafe.Pointer(&C.jprof_pauses)).Load() / 2}
+	return sample.Epoch{Unloads: uint64(C.jprof_unloads()), Collections: load64(&C.jprof_collections)}
 }
 
 // Layout is all that the C half knows of the VM.

@@ -10,28 +10,28 @@ const newestKnown = 25
 
 // layout is every member and size of the VM that jprof reads.
 type layout struct {
-	heap, heaps, arrayLength, arrayData                           field
-	heapMemory, heapSegments, segmentShift, spaceLow, spaceHigh   field
-	spaceLimit, blockUsed, callStubReturn, wrapperAnchor          field
-	blobName, blobSize, blobHeaderSize, frameSize, frameComplete  field
-	codeBegin, codeOffset, upcallData                             field
-	method, compileID, entryBCI, osrEntry, originalPC, stubOffset field
-	verifiedEntry, verifiedOffset                                 field
-	deoptHandler, deoptOffset, deoptMHHandler, deoptMHOffset      field
-	pcsOffset, dependenciesOffset, scopesBegin, scopesOffset      field
-	metadataOffset, immutableData, mutableData, relocationSize    field
-	interpreter, queueBuffer, queueEnd, codeletSize, codeletName  field
-	constMethod, accessFlags, constants, constSize, constFlags    field
-	codeSize, nameIndex, signatureIndex, poolHolder, poolLength   field
-	poolSource, classSource, className, classLayout               field
-	symbolLength, symbolBody                                      field
-	threadState, threadAnchor, stackBase, stackSize, osThread     field
-	threadID, threadObject, virtualThread, deoptArray, deoptCount field
-	oopBase, oopShift, zGlobals, zBadMask, zLoadBadMask           field
-	xGlobals, xBadMask                                            field
-	flags, flagCount, flagName, flagValue, flagOrigin             field
-	counters, counterFirst, counterCount                          field
-	counterLength, counterName, counterData, major                field
+	heap, heaps, arrayLength, arrayData                                      field
+	heapMemory, heapSegments, segmentShift, spaceLow, spaceHigh              field
+	spaceLimit, blockUsed, blockLength, callStubReturn, wrapperAnchor        field
+	blobName, blobSize, blobHeaderSize, frameSize, frameComplete             field
+	codeBegin, codeOffset, upcallData                                        field
+	method, compileID, entryBCI, osrEntry, originalPC, stubOffset            field
+	verifiedEntry, verifiedOffset                                            field
+	deoptHandler, deoptOffset, deoptMHHandler, deoptMHOffset                 field
+	pcsOffset, dependenciesOffset, scopesBegin, scopesOffset                 field
+	metadataOffset, immutableData, mutableData, relocationSize               field
+	interpreter, queueBuffer, queueEnd, codeletSize, codeletName             field
+	constMethod, accessFlags, constants, constSize, constFlags               field
+	codeSize, nameIndex, signatureIndex, poolHolder, poolLength              field
+	poolSource, classSource, className, classLayout, classLoaderData, loader field
+	symbolLength, symbolBody                                                 field
+	threadState, threadAnchor, stackBase, stackSize, osThread                field
+	threadID, threadObject, virtualThread, deoptArray, deoptCount            field
+	oopBase, oopShift, zGlobals, zBadMask, zLoadBadMask                      field
+	xGlobals, xBadMask                                                       field
+	flags, flagCount, flagName, flagValue, flagOrigin                        field
+	counters, counterFirst, counterCount                                     field
+	counterLength, counterName, counterData, major                           field
 
 	blockSize, constMethodSize, poolSize, flagSize uint64
 }
@@ -56,6 +56,7 @@ func (l *layout) rows() []row {
 		{&l.spaceLow, "VirtualSpace::_low"},
 		{&l.spaceHigh, "VirtualSpace::_high"},
 		{&l.spaceLimit, "VirtualSpace::_high_boundary"},
+		{&l.blockLength, "HeapBlock::Header::_length"},
 		{&l.blockUsed, "HeapBlock::Header::_used"},
 		{&l.callStubReturn, "StubRoutines::_call_stub_return_address"},
 		{&l.wrapperAnchor, "JavaCallWrapper::_anchor"},
@@ -109,6 +110,8 @@ func (l *layout) rows() []row {
 		{&l.poolSource, "?ConstantPool::_source_file_name_index"},
 		{&l.classSource, "?InstanceKlass::_source_file_name_index"},
 		{&l.className, "Klass::_name"},
+		{&l.classLoaderData, "Klass::_class_loader_data|InstanceKlass::_class_loader_data"},
+		{&l.loader, "ClassLoaderData::_class_loader"},
 		{&l.classLayout, "Klass::_layout_helper"},
 		{&l.symbolLength, "Symbol::_length"},
 		{&l.symbolBody, "Symbol::_body"},

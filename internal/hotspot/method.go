@@ -3,6 +3,7 @@ package hotspot
 import (
 	"bytes"
 	"encoding/binary"
+	"strings"
 
 	"jprof/internal/frames"
 	"jprof/internal/sample"
@@ -13,14 +14,23 @@ type Method struct {
 	Addr     uint64
 	Function frames.Function
 	Native   bool
-	Since    sample.Epoch
+	// Since is when the method was first read, or zero if its class is never unloaded.
+	Since sample.Epoch
 
 	code, codeSize uint64
 	lines          []frames.LineStart
+	class          *classHistory
 	identity       []byte
 	round          uint64
 	gone           bool
 }
+
+// classHistory is what has been seen of all classes of one name.
+type classHistory struct{ replaced bool }
+
+// Recurs reports whether classes of this method's name come and go. Then finding the method where it
+// was does not prove that it has been there all along.
+func (m *Method) Recurs() bool { return m.class.replaced }
 
 // Line gives the source line of a bytecode, or 0.
 func (m *Method) Line(bci int) int { return frames.LineAt(m.lines, max(bci, 0)) }
@@ -48,6 +58,7 @@ func (vm *VM) Method(addr uint64) (*Method, error) {
 func (vm *VM) HasMethod(m *Method) bool {
 	if m.round != vm.round && !m.gone {
 		m.round, m.gone = vm.round, !vm.sameMethod(m)
+		m.class.replaced = m.class.replaced || m.gone
 	}
 	return !m.gone
 }
@@ -79,16 +90,24 @@ func (vm *VM) readMethod(addr uint64) *Method {
 	if vm.mem.Err() != nil || addr%8 != 0 || len(descriptor) < len("()V") || descriptor[0] != '(' {
 		return nil
 	}
-	m.Function = frames.JavaFunction(vm.symbol(vm.get(class, vm.className)),
+	className := vm.symbol(vm.get(class, vm.className))
+	m.Function = frames.JavaFunction(className,
 		vm.symbol(vm.poolSymbol(pool, vm.get(body, vm.nameIndex))), descriptor, vm.sourceFile(pool, class))
 	m.Native = vm.mem.Uint(addr+vm.accessFlags.offset, 2)&nativeFlag != 0
 	m.code, m.codeSize = body+vm.constMethodSize, vm.get(body, vm.codeSize)
 	if vm.get(body, vm.constFlags)&hasLines != 0 {
 		m.lines = vm.readLines(m.code+m.codeSize, body+8*vm.get(body, vm.constSize))
 	}
-	m.Since = vm.Now()
+	// The boot loader's classes stay, apart from those that the VM makes for lambdas and method handles.
+	if vm.get(vm.get(class, vm.classLoaderData), vm.loader) != 0 || strings.Contains(className, "Lambda") || strings.Contains(className, "+") {
+		m.Since = vm.Now()
+	}
 	if !vm.sameMethod(m) {
 		return nil
+	}
+	if m.class = vm.classes[className]; m.class == nil {
+		m.class = &classHistory{}
+		vm.classes[className] = m.class
 	}
 	return m
 }

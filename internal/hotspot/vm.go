@@ -35,6 +35,7 @@ type VM struct {
 	round   uint64
 	blobs   map[uint64]*Blob
 	methods map[uint64]*Method
+	classes map[string]*classHistory
 	scratch []byte
 }
 
@@ -84,7 +85,7 @@ func (vm *VM) NextRound() { vm.round++ }
 
 // Forget drops the blobs and methods read so far.
 func (vm *VM) Forget() {
-	vm.blobs, vm.methods = map[uint64]*Blob{}, map[uint64]*Method{}
+	vm.blobs, vm.methods, vm.classes = map[uint64]*Blob{}, map[uint64]*Method{}, map[string]*classHistory{}
 }
 
 // Code reads machine code into p. What cannot be read is zero.

@@ -108,6 +108,9 @@ func Need(t testing.TB, have bool, what string) {
 	}
 }
 
+// Mixed keeps each method of Calls apart, and some of them in the interpreter.
+var Mixed = []string{"-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,*::*Interpreted*", "-XX:CompileCommand=dontinline,*::level*"}
+
 // Java describes a run of a JVM.
 type Java struct {
 	Options   string // the agent's

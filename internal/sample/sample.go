@@ -5,13 +5,13 @@ package sample
 // Epoch dates a moment by the events that can free the VM's description of code.
 type Epoch struct {
 	Unloads     uint64 // classes unloaded
-	Collections uint64 // collection pauses finished
+	Collections uint64 // pauses finished; one that is long enough to be a whole collection counts twice
 }
 
 // MayReuse reports whether memory that described a running method at e can describe another method
-// at later. That takes an unloaded class, and a pause after which the program runs again.
+// at later. That takes an unloaded class, and a collection that has begun and ended its marking.
 func (e Epoch) MayReuse(later Epoch) bool {
-	return later.Unloads > e.Unloads && later.Collections > e.Collections
+	return later.Unloads > e.Unloads && later.Collections >= e.Collections+2
 }
 
 // Latest returns the later of two epochs.

@@ -4,7 +4,7 @@ import java.util.List;
 
 /**
  * Runs until told otherwise, for tools to attach to. A file that appears in its folder is a command:
- * second, idle, exit or exhaust. Its argument is what it begins with: first or idle.
+ * first, second, idle, exit or exhaust. Its argument is what it begins with: first or idle.
  */
 public class Service {
     static final List<long[]> HOARD = new ArrayList<>();
@@ -13,7 +13,7 @@ public class Service {
         String doing = args[0];
         System.out.println("ready");
         for (long end = Work.after(170); Work.before(end); ) {
-            for (String command : new String[] {"second", "idle", "exit", "exhaust"}) {
+            for (String command : new String[] {"first", "second", "idle", "exit", "exhaust"}) {
                 if (new File(command).delete()) {
                     doing = command;
                     System.out.println("doing " + command);

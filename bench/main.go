@@ -1,0 +1,60 @@
+// Command bench measures the agent, beside async-profiler where that can do the same. make bench runs
+// it from the top of the repository, with JAVA_HOME set, and it prints Markdown tables. Its arguments
+// name the parts to run; without any it runs all.
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var parts = []struct {
+	name string
+	run  func()
+}{
+	{"pause", signalPauses}, {"stacks", brokenStacks}, {"handshakes", safepointPauses}, {"safepoints", paperExperiment},
+}
+
+var (
+	library  = must(filepath.Abs("build/lib/libjprof.so"))
+	peer     = must(filepath.Abs("build/peer/libasyncProfiler.so"))
+	programs = must(filepath.Abs("build/programs"))
+	scratch  = must(filepath.Abs("build/bench"))
+	jdk      = os.Getenv("JAVA_HOME")
+)
+
+func main() {
+	log.SetFlags(0)
+	check(os.MkdirAll(scratch, 0o777))
+	fmt.Printf("%s\n", strings.Split(string(must(exec.Command(filepath.Join(jdk, "bin", "java"), "-version").CombinedOutput())), "\n")[1])
+	for _, part := range parts {
+		if len(os.Args) == 1 || slices.Contains(os.Args[1:], part.name) {
+			part.run()
+		}
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func heading(title string, columns ...string) {
+	fmt.Printf("\n%s\n\n| %s |\n|%s\n", title, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"jprof/internal/jvmtest"
+	"jprof/internal/load"
+	"jprof/internal/schema"
+)
+
+// profiler is one side of a comparison. The zero value is no profiler.
+type profiler struct {
+	flag string // with %s for the output file
+	read func(file string) jvmtest.Stacks
+}
+
+func jprof(options string) profiler {
+	return profiler{"-agentpath:" + library + "=file=%s," + options, func(file string) jvmtest.Stacks {
+		return jvmtest.StacksOf(must(load.File(file)))
+	}}
+}
+
+// asyncProfiler's stacks have only a count of samples.
+func asyncProfiler(options string) profiler {
+	return profiler{"-agentpath:" + peer + "=start,quiet,collapsed,threads,dot,file=%s," + options, func(file string) (stacks jvmtest.Stacks) {
+		for line := range strings.Lines(string(must(os.ReadFile(file)))) {
+			end := strings.LastIndexByte(line, ' ')
+			frames := strings.Split(line[:end], ";")
+			count := must(strconv.ParseFloat(strings.TrimSpace(line[end:]), 64))
+			stacks = append(stacks, jvmtest.Stack{Thread: frames[0][1:], Functions: frames[1:], Values: map[string]float64{schema.Samples: count}})
+		}
+		return stacks
+	}}
+}
+
+func java(args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(jdk, "bin", "java"), append([]string{"-cp", programs + "/classes:" + programs + "/lib/*"}, args...)...)
+	cmd.Dir = scratch
+	return cmd
+}
+
+// outcome is a finished run of a JVM.
+type outcome struct {
+	stdout string
+	stacks jvmtest.Stacks
+	state  *os.ProcessState
+}
+
+func (p profiler) run(input string, args ...string) outcome {
+	file := filepath.Join(scratch, "output")
+	if p.flag != "" {
+		args = append([]string{fmt.Sprintf(p.flag, file)}, args...)
+	}
+	var stderr bytes.Buffer
+	cmd := java(args...)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		check(fmt.Errorf("%v: %w\n%.2000s%.2000s", cmd, err, stdout, &stderr))
+	}
+	o := outcome{stdout: string(stdout), state: cmd.ProcessState}
+	if p.read != nil {
+		o.stacks = p.read(file)
+	}
+	return o
+}

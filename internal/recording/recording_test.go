@@ -1,0 +1,56 @@
+package recording
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"jprof/internal/jvmtest"
+	"jprof/internal/sample"
+	"jprof/internal/schema"
+)
+
+func stacksOf(t *testing.T, r *Recording) jvmtest.Stacks {
+	t.Helper()
+	p := r.Profile()
+	if err := p.CheckValid(); err != nil {
+		t.Fatal(err)
+	}
+	return jvmtest.StacksOf(p)
+}
+
+func TestEndlessThreadNamesKeepTheTotal(t *testing.T) {
+	r := New(Source{}, 1<<20)
+	const threads = 30_000
+	for i := range threads {
+		r.Thread(0, schema.JavaThread, fmt.Sprintf("task-%d-%c", i, 0x4e00+i/10))
+		r.Sample(&sample.Record{Marker: schema.Lost, Weight: time.Millisecond})
+	}
+	stacks := stacksOf(t, r)
+	if stacks.CPU() != threads*1e6 || len(stacks) > maxNames+maxPatterns+1 || len(stacks.On("task-N-")) == 0 || len(stacks.On(otherThread)) != 1 {
+		t.Errorf("%v ns in %d stacks", stacks.CPU(), len(stacks))
+	}
+}
+
+func TestHeldSamplesCountOnceInEachProfile(t *testing.T) {
+	r := New(Source{}, 1<<20)
+	r.Thread(0, schema.JavaThread, "main")
+	r.Sample(&sample.Record{Marker: schema.NotJava, Coarse: true, Weight: 5})
+	r.Lost(2, 7)
+	for range 2 {
+		if stacks := stacksOf(t, r); stacks.On("main").CPU() != 5 || stacks.With(schema.Lost).CPU() != 7 || stacks.Sum(schema.Samples) != 3 {
+			t.Errorf("got %v", stacks)
+		}
+	}
+}
+
+func TestVirtualThreadGetsItsNameLater(t *testing.T) {
+	r := New(Source{}, 1<<20)
+	for _, name := range []sample.Name{{}, {Bytes: []byte("request"), Known: true}, {}} {
+		r.Sample(&sample.Record{Marker: schema.Lost, Weight: 1, Mounted: 9, Name: name})
+	}
+	r.Sample(&sample.Record{Marker: schema.Lost, Weight: 1, Mounted: 10})
+	if stacks := stacksOf(t, r); stacks.On("request").CPU() != 3 || stacks.On(virtualThread).CPU() != 1 {
+		t.Errorf("got %v", stacks)
+	}
+}
