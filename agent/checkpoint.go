@@ -66,7 +66,7 @@ func (r *recorder) checkpoint(p *plan) (period time.Duration, goOn bool) {
 		return 0, false
 	}
 	reply := control.Reply{Error: errFailed.Error()}
-	if goOn = !shim.Dead(); goOn {
+	if goOn = !shim.Dead(); goOn && (len(r.guests) > 0 || p.file.TakesUpdates()) {
 		before := p.session.Cost()
 		reply = control.Reply{Profile: r.snapshot()}
 		if r.keeps {

@@ -95,10 +95,12 @@ func (f *File) Write(fill func(io.Writer) error) error {
 	return describe(f.Path, f.replace(fill, true))
 }
 
-// Update is Write for a profile that is not finished. A stream gets nothing, since it cannot take
-// that back, and a profile that has been moved aside stays there.
+// TakesUpdates is false of a stream, which cannot take back what it has been given.
+func (f *File) TakesUpdates() bool { return !f.isStream }
+
+// Update is Write for a profile that is not finished. One that has been moved aside stays there.
 func (f *File) Update(fill func(io.Writer) error) error {
-	if f.isStream {
+	if !f.TakesUpdates() {
 		return nil
 	}
 	return describe(f.Path, f.replace(fill, false))

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"jprof/bench/attach/usage"
+	"jprof/internal/jvmtest"
+	"jprof/internal/load"
+	"jprof/internal/schema"
+)
+
+// first times the command up to its first line, which it prints once every thread has its timer.
+func (b *bench) first() error {
+	const jvms, interval = 11, 10 * time.Millisecond
+	var times [2][]time.Duration
+	for range jvms {
+		pid, err := b.java("Warm")
+		if err != nil {
+			return err
+		}
+		time.Sleep(500 * time.Millisecond)
+		for again := range times {
+			cmd := b.attach(pid, "--duration=50ms")
+			said, err := cmd.StderrPipe()
+			if err != nil {
+				return err
+			}
+			began := time.Now()
+			err = b.startAndRead(cmd, said)
+			times[again] = append(times[again], (time.Since(began) + interval).Round(time.Millisecond))
+			if err != nil || cmd.Wait() != nil {
+				return fmt.Errorf("%v has failed", cmd.Args)
+			}
+		}
+		b.endAll()
+	}
+	for again, what := range []string{"the first attach", "a later attach"} {
+		slices.Sort(times[again])
+		fmt.Printf("first sample of %s: within %v (median of %d; at most %v)\n", what, times[again][jvms/2], jvms, times[again][jvms-1])
+	}
+	return nil
+}
+
+func (b *bench) rounds() error {
+	const rest = 10 * time.Second
+	pid, err := b.java("-Xint", "-Xms32m", "-Xmx32m", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC", "Service", "first")
+	if err != nil {
+		return err
+	}
+	var u usage.Usage
+	for done, marks := 0, []int{0, 1, 10, 100, 200}; len(marks) > 0; done++ {
+		if done == marks[0] {
+			time.Sleep(time.Second)
+			if u, err = usage.Of(pid); err != nil {
+				return err
+			}
+			marks = marks[1:]
+			fmt.Printf("after %3d rounds: %d threads, %d descriptors, %d mappings, %d timers, %.1f MiB\n", done, u.Threads, u.Descriptors, u.Mappings, u.Timers, float64(u.Memory)/(1<<20))
+		}
+		if len(marks) > 0 {
+			if said, err := b.attach(pid, "--duration=30ms", "--interval=1ms").CombinedOutput(); err != nil {
+				return fmt.Errorf("%w: %s", err, said)
+			}
+		}
+	}
+	time.Sleep(rest)
+	later, err := usage.Of(pid)
+	fmt.Printf("a stopped agent's CPU time in %v: %v\n", rest, later.AgentCPU-u.AgentCPU)
+	return err
+}
+
+// current runs two JVMs side by side, of which one has no file to keep current.
+func (b *bench) current() error {
+	const settling, span = 12 * time.Second, 60 * time.Second
+	library, err := filepath.Abs(filepath.Join(*build, "lib/libjprof.so"))
+	if err != nil {
+		return err
+	}
+	file := filepath.Join(b.dir, "current.pb.gz")
+	var pids [2]int
+	for i, to := range []string{file, os.DevNull} {
+		if pids[i], err = b.java(append([]string{"-agentpath:" + library + "=file=" + to}, b.javac()...)...); err != nil {
+			return err
+		}
+	}
+	extra := func() time.Duration {
+		with, withErr := usage.Of(pids[0])
+		without, withoutErr := usage.Of(pids[1])
+		err = errors.Join(err, withErr, withoutErr)
+		return with.AgentCPU - without.AgentCPU
+	}
+	time.Sleep(settling)
+	before := extra()
+	var written, covered time.Time
+	var loss time.Duration
+	var size string
+	for end := time.Now().Add(span); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+		if !covered.IsZero() {
+			loss = max(loss, time.Since(covered))
+		}
+		if info, err := os.Stat(file); err == nil && !info.ModTime().Equal(written) {
+			p, err := load.File(file)
+			if err != nil {
+				return err
+			}
+			written, covered = info.ModTime(), time.Unix(0, p.TimeNanos+p.DurationNanos)
+			size = fmt.Sprintf("%d stacks, %d KiB", len(p.Sample), info.Size()>>10)
+		}
+	}
+	fmt.Printf("keeping javac's profile current (%s): %.2f%% of a core; a crash would have lost at most %.1fs\n",
+		size, 100*(extra()-before).Seconds()/span.Seconds(), loss.Seconds())
+	return err
+}
+
+// earlier compares JVMs that were warm before the attach. Two of the three have described all code
+// from their start, so their difference is chance alone.
+func (b *bench) earlier() error {
+	exact := []string{"-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"}
+	for _, w := range []struct {
+		name         string
+		args         []string
+		warm, record time.Duration
+	}{{"javac", b.javac(), 45 * time.Second, 30 * time.Second}, {"an inlined loop", []string{"Warm"}, 2 * time.Second, 3 * time.Second}} {
+		var pids [3]int
+		var err error
+		for i, flags := range [][]string{nil, exact, exact} {
+			if pids[i], err = b.java(slices.Concat(flags, w.args)...); err != nil {
+				return err
+			}
+		}
+		time.Sleep(w.warm)
+		done := make(chan error)
+		for _, pid := range pids {
+			go func() { done <- b.attach(pid, "--interval=500us", "--duration="+w.record.String()).Run() }()
+		}
+		if err := errors.Join(<-done, <-done, <-done); err != nil {
+			return err
+		}
+		b.endAll()
+		var shares [3]map[string]float64
+		var noted string
+		for i, pid := range pids {
+			p, err := load.File(b.file(pid))
+			if err != nil {
+				return err
+			}
+			shares[i] = selfShares(jvmtest.StacksOf(p).On("main"))
+			noted += regexp.MustCompile(`[\d.]+% of the recording`).FindString(strings.Join(p.Comments, "\n"))
+		}
+		sum, largest := distance(shares[0], shares[1])
+		chanceSum, chanceLargest := distance(shares[2], shares[1])
+		fmt.Printf("%s, compiled before the attach: %.1f%% of self time is under another method (by chance %.1f%%), the largest error is %.1f points (%.1f), and the note says %s\n",
+			w.name, sum, chanceSum, largest, chanceLargest, noted)
+	}
+	return nil
+}
+
+func selfShares(stacks jvmtest.Stacks) map[string]float64 {
+	shares, total := map[string]float64{}, stacks.CPU()
+	for _, s := range stacks {
+		shares[s.Functions[len(s.Functions)-1]] += 100 * s.Values[schema.CPU] / total
+	}
+	return shares
+}
+
+// distance is the weight that must move to turn one set of shares into the other, and its largest part.
+func distance(a, b map[string]float64) (sum, largest float64) {
+	for name := range a {
+		sum, largest = sum+max(a[name]-b[name], 0), max(largest, math.Abs(a[name]-b[name]))
+	}
+	for name := range b {
+		largest = max(largest, math.Abs(a[name]-b[name]))
+	}
+	return sum, largest
+}
