@@ -23,7 +23,8 @@ func main() {
 		Name:  "jprof",
 		Usage: "profile Java programs, and read their profiles",
 		Commands: []*cli.Command{
-			runCommand(), topCommand(), treeCommand(), listCommand(), gprofCommand(), flameCommand(), webCommand(),
+			runCommand(), attachCommand(), psCommand(), startCommand(), dumpCommand(), stopCommand(), statusCommand(),
+			topCommand(), treeCommand(), listCommand(), gprofCommand(), flameCommand(), webCommand(),
 			diffCommand(), mergeCommand(), convertCommand(),
 		},
 		Action:                    unknownCommand,

@@ -10,10 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"jprof/internal/launch"
-	"jprof/internal/model"
 	"jprof/internal/options"
 	"jprof/internal/output"
-	"jprof/internal/report"
 )
 
 const (
@@ -22,17 +20,9 @@ const (
 )
 
 func runCommand() *cli.Command {
-	var flags []cli.Flag
-	for _, o := range options.Table {
-		flag := &cli.StringFlag{Name: o.Name, Usage: o.Help, DefaultText: o.Default}
-		if o.Name == fileOption {
-			flag.Aliases = []string{"output", "o"}
-		}
-		flags = append(flags, flag)
-	}
 	return &cli.Command{
 		Name: "run", Usage: "profile a command and every JVM that it starts", ArgsUsage: "-- COMMAND [ARGUMENT...]",
-		Flags: append(flags,
+		Flags: append(optionFlags(),
 			&cli.DurationFlag{Name: "wait", Value: 5 * time.Second, Usage: "wait up to `DURATION` for processes that outlive the command"},
 		),
 		Action: run,
@@ -114,9 +104,5 @@ func saveRun(l *launch.Launch, file *output.File) error {
 	} else {
 		tell("wrote %s, merged from %d JVMs", file.Path, jvms)
 	}
-	m, err := model.New(p, model.Selection{})
-	if err != nil {
-		return err
-	}
-	return writeText(os.Stderr, report.NewTop(m, model.ByMethod, false, summaryRows))
+	return summarise(p)
 }

@@ -3,14 +3,15 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
+	"jprof/internal/live"
 	"jprof/internal/model"
 	"jprof/internal/report"
 )
 
 func topCommand() *cli.Command {
 	return &cli.Command{
-		Name: "top", Usage: "rank methods, lines, classes, packages or threads", ArgsUsage: "[FILE...]",
-		Flags:  reportFlags(byFlag(), &cli.StringFlag{Name: "sort", Value: "self", Usage: "rank by `COLUMN`: self or total"}, rowsFlag("rows")),
+		Name: "top", Usage: "rank methods, lines, classes, packages or threads, of a profile or live", ArgsUsage: "[FILE...] | " + targetUsage,
+		Flags:  append(reportFlags(byFlag(), &cli.StringFlag{Name: "sort", Value: "self", Usage: "rank by `COLUMN`: self or total"}, rowsFlag("rows")), liveFlags()...),
 		Action: top,
 	}
 }
@@ -22,6 +23,12 @@ func top(c *cli.Context) error {
 	}
 	column, err := choice(c, "sort", "self", "total")
 	if err != nil {
+		return err
+	}
+	if namesJVM(c) {
+		return topLive(c, live.Settings{By: by, ByTotal: column == "total"})
+	}
+	if err := refuseLiveFlags(c); err != nil {
 		return err
 	}
 	m, err := readModel(c, c.Args().Slice()...)

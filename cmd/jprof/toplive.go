@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"strconv"
 	"time"
@@ -27,6 +28,15 @@ func liveFlags() []cli.Flag {
 		f.(*cli.StringFlag).Category = "for a running JVM:"
 	}
 	return flags
+}
+
+func refuseLiveFlags(c *cli.Context) error {
+	for _, f := range liveFlags() {
+		if name := f.Names()[0]; c.IsSet(name) {
+			return fmt.Errorf("--%s is for a running JVM, and top has been given none; see jprof top --help", name)
+		}
+	}
+	return nil
 }
 
 // namesJVM reports whether top's argument is a running JVM. A file of that name comes first.

@@ -1,0 +1,102 @@
+package attach
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"jprof/internal/jvmtest"
+)
+
+func TestFileSurvives(t *testing.T) {
+	t.Parallel()
+	for name, end := range map[string]func(*service){
+		"kill -9":       func(s *service) { _ = s.Cmd.Process.Kill() },
+		"out of memory": func(s *service) { s.do("exhaust") },
+		"crash":         func(s *service) { _ = s.Cmd.Process.Signal(syscall.SIGSEGV) },
+	} {
+		run(t, name, func(t *testing.T) {
+			s := serve(t, jvmtest.Java{Options: "interval=1ms", Shell: "ulimit -c 0", Args: []string{"-Xmx32m", "-XX:+ExitOnOutOfMemoryError"}})
+			file := filepath.Join(s.Dir, "profile.pb.gz")
+			awaitFile(t, file, "Service.first")
+			s.do("second")
+			awaitFile(t, file, "Service.second")
+			end(s)
+			if code := s.Wait(); code == 0 || !shows(t, file, "Service.first") || !shows(t, file, "Service.second") {
+				t.Errorf("status %d\n%s%s", code, &s.Stdout, &s.Stderr)
+			}
+			if profiles, _ := filepath.Glob(filepath.Join(s.Dir, "*.pb.gz")); len(profiles) != 1 {
+				t.Errorf("the profiles are %q", profiles)
+			}
+			socket := s.agentSocket()
+			serve(t, jvmtest.Java{})
+			eventually(t, "the next agent removes the socket", func() bool { return unix.Access(socket, unix.F_OK) != nil })
+		})
+	}
+}
+
+func TestFullDisk(t *testing.T) {
+	t.Parallel()
+	needRoot(t)
+	disk := folder(t)
+	s := serve(t, jvmtest.Java{
+		Options: "interval=1ms,file=" + disk + "/p",
+		Shell:   `exec unshare --mount sh -ec 'mount -t tmpfs -o size=1m disk ` + disk + `; exec "$@"' sh "$@"`,
+	})
+	disk, sh := filepath.Join("/proc", s.id, "root", disk), newShell(t)
+	awaitFile(t, disk+"/p", "Service.first")
+	eventually(t, "a write fails", func() bool {
+		_ = os.WriteFile(disk+"/filler", bytes.Repeat([]byte{1}, 2<<20), 0o666)
+		return strings.Contains(s.Stderr.String(), "no space left")
+	})
+	sh.start("status", s.id).ends(0, "no space left")
+	if !shows(t, disk+"/p", "Service.first") {
+		t.Error("the last good file is gone")
+	}
+	sh.start("stop", s.id).ends(0, "wrote "+sh.path("profile.pb.gz"))
+	if !shows(t, disk+"/p", "Service.first") || !slices.Equal(names(t, disk), []string{"filler", "p"}) {
+		t.Errorf("the disk holds %q", names(t, disk))
+	}
+	s.checkUnharmed()
+}
+
+// starve lowers the JVM's limit to the descriptors that it has.
+func starve(s *service) {
+	limit := uint64(len(names(s.t, "/proc/"+s.id+"/fd")))
+	check(s.t, unix.Prlimit(s.pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit, Max: limit}, nil))
+}
+
+func TestFileIsWrittenWithoutDescriptors(t *testing.T) {
+	t.Parallel()
+	p := jvmtest.Java{Options: "interval=1ms", Shell: "ulimit -n 128", Args: []string{"Behaviour", "descriptors", "0"}}.Run(t)
+	if p.Stacks().With("Work.spin").CPU() == 0 || p.Stderr.String() != "" {
+		t.Errorf("the agent said %q", &p.Stderr)
+	}
+}
+
+func TestSideBySide(t *testing.T) {
+	t.Parallel()
+	shared := folder(t)
+	check(t, os.WriteFile(filepath.Join(shared, "profile.pb.gz"), []byte("earlier"), 0o666))
+	java := jvmtest.Java{Options: "interval=1ms", Shell: "cd " + shared}
+	a, b, sh := serve(t, java), serve(t, java), newShell(t)
+	eventually(t, "one has moved the other's file aside", func() bool { return len(names(t, shared)) >= 3 })
+	sh.ok("stop", a.id)
+	sh.ok("stop", b.id)
+	starts := map[int64]bool{}
+	for _, name := range names(t, shared) {
+		if data, _ := os.ReadFile(filepath.Join(shared, name)); string(data) != "earlier" {
+			p, _ := jvmtest.Read(t, filepath.Join(shared, name))
+			starts[p.TimeNanos] = true
+		}
+	}
+	if len(starts) != 2 || len(names(t, shared)) != 3 {
+		t.Errorf("%d recordings are in %q", len(starts), names(t, shared))
+	}
+}
