@@ -10,13 +10,11 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"jprof/internal/options"
 )
 
 const suffix = ".pb.gz"
 
-var datedPrefix = strings.TrimSuffix(options.DefaultFile, suffix) + "-"
+func (f *File) datedPrefix() string { return strings.TrimSuffix(f.keptName, suffix) + "-" }
 
 // publishBeside gives a profile the default name, and moves any other that has it to a dated one.
 // Processes side by side each keep one file: that which has been moved aside is updated where it is,
@@ -33,9 +31,9 @@ func (f *File) publishBeside(temporary string, final bool) error {
 		Lock(folder, time.Second)
 	}
 	own := f.findOwn(folder)
-	name := cmp.Or(own, options.DefaultFile)
+	name := cmp.Or(own, f.keptName)
 	if final {
-		name = options.DefaultFile
+		name = f.keptName
 	}
 	if old, err := os.Lstat(f.at(name)); err == nil && name != own {
 		if err := os.Rename(f.at(name), f.datedPath(old.ModTime())); err != nil {
@@ -76,7 +74,7 @@ func (f *File) findOwn(folder *os.File) string {
 	}
 	names, _ := folder.Readdirnames(0)
 	for _, name := range names {
-		if strings.HasPrefix(name, datedPrefix) && isOwn(name) {
+		if strings.HasPrefix(name, f.datedPrefix()) && isOwn(name) {
 			return name
 		}
 	}
@@ -84,7 +82,7 @@ func (f *File) findOwn(folder *os.File) string {
 }
 
 func (f *File) datedPath(t time.Time) string {
-	stem := f.at(datedPrefix + t.Format(timeLayout))
+	stem := f.at(f.datedPrefix() + t.Format(timeLayout))
 	path := stem + suffix
 	for n := 2; ; n++ {
 		if _, err := os.Lstat(path); err != nil {

@@ -25,11 +25,11 @@ const timeLayout = "20060102-150405"
 type File struct {
 	Path string // absolute; it follows a profile that another process has moved aside
 
-	folder   string   // a path to Path's folder
-	pinned   *os.File // keeps that path valid, if it leads through a descriptor
-	isStream bool     // a device or a pipe, which a rename would destroy
-	keepsOld bool
-	written  fs.FileInfo // what the last write left, if keepsOld
+	folder   string      // a path to Path's folder
+	pinned   *os.File    // keeps that path valid, if it leads through a descriptor
+	isStream bool        // a device or a pipe, which a rename would destroy
+	keptName string      // a name under which no other file is replaced, or ""
+	written  fs.FileInfo // what the last write left under that name or beside it
 }
 
 // Profile prepares the place of a profile. In pattern, %p is the process id, %t the time and %% a
@@ -45,7 +45,9 @@ func profile(pattern string, pid int, open func(string) (*File, error)) (*File, 
 	if err != nil {
 		return nil, err
 	}
-	f.keepsOld = pattern == "" && filepath.Base(f.Path) == name // a link under that name is the user's own choice
+	if pattern == "" {
+		f.keptName = filepath.Base(f.Path)
+	}
 	return f, nil
 }
 
@@ -124,7 +126,7 @@ func (f *File) replace(fill func(io.Writer) error, final bool) error {
 	if err := errors.Join(fill(w), w.Close()); err != nil {
 		return err
 	}
-	if f.keepsOld {
+	if f.keptName != "" {
 		return f.publishBeside(w.Name(), final)
 	}
 	return os.Rename(w.Name(), f.at(filepath.Base(f.Path)))
