@@ -11,7 +11,10 @@
 #include <string.h>
 #include <sys/resource.h>
 
-enum { START_MS = 10 * 1000, EXIT_MS = 30 * 1000 };
+enum {
+    START_MS = 10 * 1000,
+    EXIT_MS = 30 * 1000
+};
 
 // An attach that comes too early turns the JVM's events on, and leaves Go unstarted.
 static atomic_bool entered;

@@ -2,7 +2,12 @@
 #define JPROF_ENTRY_H
 
 // What the JVM's threads ask of Go. The answer is 0 for success.
-enum jprof_command { JPROF_LOAD, JPROF_INIT, JPROF_ATTACH, JPROF_DEATH };
+enum jprof_command {
+    JPROF_LOAD,
+    JPROF_INIT,
+    JPROF_ATTACH,
+    JPROF_DEATH
+};
 
 // The path from which this library was loaded.
 const char *jprof_library(void);

@@ -18,7 +18,7 @@ import (
 // Protocol changes when an older CLI or agent would misread a message.
 const Protocol = 1
 
-// ListenOnly, in place of the agent's options, loads it without starting a recording.
+// ListenOnly takes the place of the agent's options, to load it without starting a recording.
 const ListenOnly = "listen"
 
 // Command is what a request asks for.

@@ -33,8 +33,8 @@ func (j *Journal) Append(added, present *profile.Profile) []byte {
 		j.compressor, _ = flate.NewWriter(nil, flate.BestSpeed) // the level is valid
 		j.encoder = newEncoder()
 	}
-	samples, tail := j.encoder.samples(nil, added), j.encoder.samples(j.encoder.header(present), present)
-	lasting := append(samples, j.encoder.takeDefinitions()...)
+	lasting, tail := j.encoder.samples(nil, added), j.encoder.samples(j.encoder.header(present), present)
+	lasting = append(lasting, j.encoder.takeDefinitions()...)
 	j.checksum, j.length = crc32.Update(j.checksum, crc32.IEEETable, lasting), j.length+uint32(len(lasting))
 	j.compress(&j.packed, lasting, j.compressor.Flush)
 	if j.first == 0 {

@@ -26,6 +26,9 @@ import (
 // window is how far back the view looks, so that it follows a program that changes.
 const window = 10 * time.Second
 
+// roomForNotes is the least height at which a profile's notes leave room for its rows.
+const roomForNotes = 20
+
 // Settings are what the view begins with. Keys change them.
 type Settings struct {
 	Selection model.Selection
@@ -193,6 +196,9 @@ func (v *view) View() tea.View {
 		default:
 			visible := *v.top
 			visible.Rows, _ = report.First(visible.Rows, max(v.height, 1))
+			if v.height < roomForNotes {
+				visible.Comments = nil
+			}
 			visible.Text(out)
 		}
 	})
