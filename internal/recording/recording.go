@@ -169,15 +169,19 @@ var sampleTypes = []profile.ValueType{{Type: schema.Samples, Unit: "count"}, {Ty
 func (r *Recording) Profile() *profile.Profile {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	// A plain copy keeps the numbers of nodes, so the samples that are held back can go into it alone.
+	tree := r.tree.Map(func(id frames.ID) frames.ID { return id })
+	r.settleAll(tree, false)
+	return r.export(tree)
+}
+
+func (r *Recording) export(tree *cct.Tree) *profile.Profile {
 	p := &profile.Profile{DefaultSampleType: schema.CPU}
 	for _, t := range sampleTypes {
 		p.SampleType = append(p.SampleType, &t)
 	}
 	p.PeriodType = p.SampleType[1]
 	p.Comments = []string{fmt.Sprintf("frames: %d in %d stacks, %d of them reused", r.frames, r.samples, r.reused)}
-	// A plain copy keeps the numbers of nodes, so the samples that are held back can go into it alone.
-	tree := r.tree.Map(func(id frames.ID) frames.ID { return id })
-	r.settleAll(tree, false)
 	export.Fill(p, r.namer.Named(tree), r.table, r.labels.pprof)
 	return p
 }
