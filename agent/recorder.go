@@ -85,7 +85,7 @@ func (r *recorder) begin(p *plan) error {
 		return err
 	}
 	ended := make(chan struct{})
-	r.running, r.ended, r.keeps, r.guests, r.pace = p, ended, p.file != nil, map[*guest]bool{}, pace{}
+	r.running, r.ended, r.keeps, r.guests, r.pace = p, ended, p.file != nil, map[*guest]bool{}, newPace()
 	if r.keeps {
 		r.finished, r.problem = nil, ""
 	}
@@ -104,7 +104,7 @@ func (r *recorder) join(g *guest, text string) (reply control.Reply, err error) 
 			err = r.begin(p)
 		}
 	case r.running.suits(text):
-		reply.Profile = r.snapshot()
+		reply.Profile = r.running.session.Checkpoint()
 	default:
 		err = fmt.Errorf("it is recording already, with other options (%s); give none, to share that recording", cmp.Or(r.running.text, "the defaults"))
 	}
@@ -203,6 +203,8 @@ func (r *recorder) dump(g *guest) (control.Reply, error) {
 		return *r.finished, nil
 	case r.running == nil:
 		return control.Reply{}, errNotRecording
+	case r.guests[g]: // a live view asks every second
+		return control.Reply{Profile: r.running.session.Checkpoint()}, nil
 	}
 	return control.Reply{Profile: r.snapshot(), Status: r.describe()}, nil
 }
@@ -227,7 +229,7 @@ func (r *recorder) describe() control.Status {
 	if p == nil {
 		return control.Status{State: control.Idle}
 	}
-	s := control.Status{State: control.Recording, Options: p.text, Elapsed: p.session.Elapsed(), Guests: len(r.guests), Period: r.pace.period()}
+	s := control.Status{State: control.Recording, Options: p.text, Elapsed: p.session.Elapsed(), Guests: len(r.guests), Period: r.pace.period}
 	if r.keeps {
 		s.File, s.Spare, s.Duration, s.Problem = p.file.Path, p.spare, p.config.Duration, r.problem
 	}

@@ -2,6 +2,7 @@ package attach
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,7 +12,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"jprof/internal/attach"
+	"jprof/internal/control"
 	"jprof/internal/jvmtest"
+	"jprof/internal/schema"
 )
 
 func TestFileSurvives(t *testing.T) {
@@ -39,6 +43,37 @@ func TestFileSurvives(t *testing.T) {
 			eventually(t, "the next agent removes the socket", func() bool { return unix.Access(socket, unix.F_OK) != nil })
 		})
 	}
+}
+
+// A checkpoint is made by appending, and anew when the tree folds or the file has doubled.
+func TestCheckpointsHoldEverySample(t *testing.T) {
+	t.Parallel()
+	s, sh := launch(t, jvmtest.Java{Options: "interval=100us,memory=1", Args: []string{"Branching", "100"}}), newShell(t)
+	connect := func() *attach.Agent {
+		agent, err := attach.Connect(context.Background(), s.pid, sh.library(), func() {})
+		check(t, err)
+		t.Cleanup(func() { _ = agent.Close() })
+		return agent
+	}
+	ask := func(agent *attach.Agent, command control.Command) jvmtest.Stacks {
+		reply, err := agent.Ask(context.Background(), command, "")
+		check(t, err)
+		p, err := attach.ProfileOf(reply)
+		check(t, err)
+		return jvmtest.StacksOf(p)
+	}
+	other, folded := connect(), 0
+	eventually(t, "the tree has folded", func() bool {
+		guest := connect()
+		before, checkpoint, after := ask(other, control.Dump), ask(guest, control.Join), ask(other, control.Dump)
+		if check(t, guest.Close()); before.CPU() > checkpoint.CPU() || checkpoint.CPU() > after.CPU() {
+			t.Fatalf("a checkpoint has %v ns, between snapshots of %v and %v", checkpoint.CPU(), before.CPU(), after.CPU())
+		}
+		if checkpoint.With(schema.Folded).CPU() > 0 {
+			folded++
+		}
+		return folded == 3
+	})
 }
 
 func TestFullDisk(t *testing.T) {

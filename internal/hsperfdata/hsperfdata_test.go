@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"jprof/internal/reporttest"
+	"jprof/internal/seeded"
 )
 
 // encode writes the counters as HotSpot does, each followed by one that is a number.
@@ -34,7 +34,7 @@ func encode(d Data) []byte {
 
 func TestParseReadsWholeFilesOnly(t *testing.T) {
 	text := rapid.StringMatching(`[^\x00]*`)
-	reporttest.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		want := Data{rapid.Bool().Draw(t, "started"), rapid.MapOf(text, text).Draw(t, "strings")}
 		file := encode(want)
 		if got, err := Parse(file); err != nil || got.Started != want.Started || !maps.Equal(got.Strings, want.Strings) {

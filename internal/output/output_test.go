@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"jprof/internal/options"
-	"jprof/internal/reporttest"
+	"jprof/internal/seeded"
 )
 
 func check(t interface{ Fatal(...any) }, err error) {
@@ -34,7 +34,7 @@ func contents() (all []string) {
 }
 
 func TestEachWriterKeepsOneFile(t *testing.T) {
-	reporttest.Check(t, func(r *rapid.T) {
+	seeded.Check(t, func(r *rapid.T) {
 		t.Chdir(t.TempDir())
 		check(r, os.WriteFile(options.DefaultFile, []byte("earlier"), 0o666))
 		files, latest := map[int]*File{}, map[int]string{-1: "earlier"}

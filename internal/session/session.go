@@ -34,10 +34,11 @@ type Session struct {
 	ended    time.Time
 
 	// reading is held by the one goroutine that drains the rings or uses the census.
-	reading   sync.Mutex
-	recording *recording.Recording
-	census    census
-	earlier   *earlierCode
+	reading     sync.Mutex
+	recording   *recording.Recording
+	census      census
+	earlier     *earlierCode
+	checkpoints checkpoints
 
 	stopping atomic.Bool
 	done     chan struct{}
@@ -95,7 +96,7 @@ func (s *Session) Snapshot() *profile.Profile {
 	if s.ended.IsZero() {
 		s.drain()
 	}
-	return s.profile()
+	return s.describe(s.recording.Profile())
 }
 
 // Stop ends the sampling. Snapshot then gives the whole profile.
@@ -158,9 +159,8 @@ func (s *Session) finish() {
 	capture.Release()
 }
 
-func (s *Session) profile() *profile.Profile {
+func (s *Session) describe(p *profile.Profile) *profile.Profile {
 	elapsed := cmp.Or(s.ended, time.Now()).Sub(s.started)
-	p := s.recording.Profile()
 	p.TimeNanos, p.DurationNanos, p.Period = s.started.UnixNano(), int64(elapsed), int64(s.config.Interval)
 	cost := s.census.cost()
 	p.Comments = slices.Concat(s.comments, s.engine.Comments(), p.Comments, s.earlier.comments(), []string{
