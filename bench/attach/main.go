@@ -18,8 +18,9 @@ import (
 )
 
 var (
-	build = flag.String("build", "build", "the folder with bin/jprof and lib/libjprof.so")
-	only  = flag.String("only", "", "run one part: first, rounds, current or earlier")
+	build    = flag.String("build", "build", "the folder with bin/jprof and lib/libjprof.so")
+	interval = flag.String("interval", "10ms", "for the part current; a shorter one makes a larger profile")
+	only     = flag.String("only", "", "run one part: first, rounds, current or earlier")
 )
 
 // bench ends what it has started, also after a failure.

@@ -19,7 +19,7 @@ import (
 
 // first times the command up to its first line, which it prints once every thread has its timer.
 func (b *bench) first() error {
-	const jvms, interval = 11, 10 * time.Millisecond
+	const jvms, period = 11, 10 * time.Millisecond
 	var times [2][]time.Duration
 	for range jvms {
 		pid, err := b.java("Warm")
@@ -35,7 +35,7 @@ func (b *bench) first() error {
 			}
 			began := time.Now()
 			err = b.startAndRead(cmd, said)
-			times[again] = append(times[again], (time.Since(began) + interval).Round(time.Millisecond))
+			times[again] = append(times[again], (time.Since(began) + period).Round(time.Millisecond))
 			if err != nil || cmd.Wait() != nil {
 				return fmt.Errorf("%v has failed", cmd.Args)
 			}
@@ -87,7 +87,7 @@ func (b *bench) current() error {
 	file := filepath.Join(b.dir, "current.pb.gz")
 	var pids [2]int
 	for i, to := range []string{file, os.DevNull} {
-		if pids[i], err = b.java(append([]string{"-agentpath:" + library + "=file=" + to}, b.javac()...)...); err != nil {
+		if pids[i], err = b.java(append([]string{"-agentpath:" + library + "=interval=" + *interval + ",file=" + to}, b.javac()...)...); err != nil {
 			return err
 		}
 	}
