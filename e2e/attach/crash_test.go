@@ -35,6 +35,10 @@ func TestFileSurvives(t *testing.T) {
 			if code := s.Wait(); code == 0 || !shows(t, file, "Service.first") || !shows(t, file, "Service.second") {
 				t.Errorf("status %d\n%s%s", code, &s.Stdout, &s.Stderr)
 			}
+			// The JVM takes SIGTRAP over as it begins its report, and a sample then passes for another crash.
+			if report, _ := os.ReadFile(filepath.Join(s.Dir, "hs_err_pid"+s.id+".log")); (name == "crash") != (len(report) > 0) || bytes.Contains(report, []byte("SIGTRAP (0x5) at")) {
+				t.Errorf("the crash report is missing, or sampling has disturbed it:\n%.1500s", report)
+			}
 			if profiles, _ := filepath.Glob(filepath.Join(s.Dir, "*.pb.gz")); len(profiles) != 1 {
 				t.Errorf("the profiles are %q", profiles)
 			}

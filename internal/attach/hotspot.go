@@ -42,7 +42,7 @@ func (p *Process) dialHotSpot(ctx context.Context, handle *os.Process) (*os.File
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, answerPatience, fmt.Errorf(
-		"it has not opened its attach socket in %v; it may be paused or not HotSpot, or /tmp/%s may have been deleted, which only a restart of JDK 8 cures",
+		"it has not opened its attach socket in %v; it may be paused or not HotSpot, or /tmp/%s may have been deleted, which an old JDK never mends",
 		answerPatience, p.hotspotSocket()))
 	defer cancel()
 	for pause := time.Millisecond; ; pause += pause / 8 {
