@@ -79,14 +79,14 @@ func (c *checker) Thread(slot int, kind, name string) {
 }
 
 func (c *checker) Sample(s *sample.Record) {
-	if c.Reader.Sample(s); s.Marker != "" {
+	if c.Reader.Sample(s); s.Marker != "" || s.Event != sample.CPU {
 		return
 	}
 	if c.traces[s.Slot] == nil {
 		c.traces[s.Slot] = &stacktrace.Trace{}
 	}
 	leaf := c.tracer.Trace(&s.Sample, c.traces[s.Slot]).Leaf
-	switch expected, marked := c.oracle.LoadAndDelete(s.Weight); {
+	switch expected, marked := c.oracle.LoadAndDelete(time.Duration(s.Weight)); {
 	case hook == "full":
 		compare(c.tracer.Stack(leaf, false), c.tracer.Stack(c.tracer.Trace(&s.Sample, &stacktrace.Trace{}).Leaf, false))
 	case marked:

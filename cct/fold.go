@@ -10,15 +10,16 @@ func (t *Tree) Folds() int { return t.folds }
 
 // Compact brings the tree down to half of its limit. Each cold subtree's weight moves to the folded
 // frame under its nearest warm caller, so the total of every warm context and label stays the same.
-func (t *Tree) Compact() {
+// The result gives each old node's new place.
+func (t *Tree) Compact() []Node {
 	totals := t.totals()
 	ranked := slices.Sorted(slices.Values(totals))
 	for keep := len(ranked) / 3; ; keep /= 2 {
-		small := t.fold(totals, ranked[len(ranked)-1-keep])
+		small, moved := t.fold(totals, ranked[len(ranked)-1-keep])
 		if small.Bytes() <= t.limit/2 || keep == 0 {
 			small.folds = t.folds + 1
 			*t = *small
-			return
+			return moved
 		}
 	}
 }
@@ -36,7 +37,7 @@ func (t *Tree) totals() []int64 {
 	return totals
 }
 
-func (t *Tree) fold(totals []int64, cold int64) *Tree {
+func (t *Tree) fold(totals []int64, cold int64) (*Tree, []Node) {
 	return t.rebuild(func(to *Tree, n, parent Node, frame Frame) Node {
 		if totals[n] > cold {
 			return to.Child(parent, frame)

@@ -82,11 +82,12 @@ func (t *Tree) Bytes() int { return t.nodes.bytes() + t.cells.bytes() + 8*len(t.
 
 // Map returns a copy in which each frame is replaced, so that contexts that become equal merge.
 func (t *Tree) Map(replace func(Frame) Frame) *Tree {
-	return t.rebuild(func(to *Tree, _, parent Node, frame Frame) Node { return to.Child(parent, replace(frame)) })
+	mapped, _ := t.rebuild(func(to *Tree, _, parent Node, frame Frame) Node { return to.Child(parent, replace(frame)) })
+	return mapped
 }
 
 // rebuild copies the tree, with each node where place puts it, given its parent's new place.
-func (t *Tree) rebuild(place func(to *Tree, n, parent Node, frame Frame) Node) *Tree {
+func (t *Tree) rebuild(place func(to *Tree, n, parent Node, frame Frame) Node) (*Tree, []Node) {
 	to := New(t.width, t.limit, t.folded)
 	moved := make([]Node, t.Len())
 	for n := Root + 1; int(n) < len(moved); n++ {
@@ -96,5 +97,5 @@ func (t *Tree) rebuild(place func(to *Tree, n, parent Node, frame Frame) Node) *
 	for c := range t.Cells() {
 		to.Add(moved[c.Node], c.Labels, c.Values...)
 	}
-	return to
+	return to, moved
 }

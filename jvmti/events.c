@@ -43,17 +43,11 @@ static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) 
 
 static int64_t pause_began;
 
-static int64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000L + time.tv_nsec;
-}
-
 // A collection may free the code and the classes that waiting samples need.
 static void JNICALL on_pause_start(jvmtiEnv *jvmti) {
     (void)jvmti;
     atomic_fetch_or(&jprof_pauses, 1);
-    pause_began = now();
+    pause_began = jprof_now();
     for (uint32_t i = 0; i < jprof_rings.count; i++) {
         if (jprof_rings.ring[i].cursors != 0) {
             jprof_wake();
@@ -64,7 +58,7 @@ static void JNICALL on_pause_start(jvmtiEnv *jvmti) {
 static void JNICALL on_pause_end(jvmtiEnv *jvmti) {
     (void)jvmti;
     enum { SHORTEST_COLLECTION = 200 * 1000 }; // marking the JDK's own objects takes several times as long
-    jprof_collections += now() - pause_began < SHORTEST_COLLECTION ? 1 : 2;
+    jprof_collections += jprof_now() - pause_began < SHORTEST_COLLECTION ? 1 : 2;
     jprof_pauses = (jprof_pauses | 1) + 1;
 }
 

@@ -86,13 +86,20 @@ const (
 	CanGetLineNumbers        Capability = 12
 	CanSuspend               Capability = 20
 	CanGetThreadCPUTime      Capability = 23
+	CanGenerateMonitorEvents Capability = 28
 	CanGenerateGCEvents      Capability = 31
+	CanSampleAllocations     Capability = 43
 	CanSupportVirtualThreads Capability = 44
 )
 
-func (c Capability) set() *C.jvmtiCapabilities {
-	var bits [C.sizeof_jvmtiCapabilities / 8]uint64
+// Bits is a jvmtiCapabilities with only c.
+func (c Capability) Bits() (bits [C.sizeof_jvmtiCapabilities / 8]uint64) {
 	bits[c/64] = 1 << (c % 64)
+	return bits
+}
+
+func (c Capability) set() *C.jvmtiCapabilities {
+	bits := c.Bits()
 	return (*C.jvmtiCapabilities)(unsafe.Pointer(&bits))
 }
 

@@ -5,7 +5,7 @@
 static void watch(uint16_t slot, int64_t spent, uint32_t flag) {
     // A thread's start is too short to list. What a late-found thread has missed is not.
     if (flag == JPROF_BEFORE_FOUND && spent > 0) {
-        jprof_capture_weight(slot, spent, flag);
+        jprof_capture_marker(slot, spent, flag);
     }
 }
 
@@ -17,13 +17,14 @@ const struct jprof_engine jprof_safepoint_engine = {.watch = watch, .unwatch = u
 
 // All three steps are one C call, so no pause or failure of Go's can leave the thread suspended.
 bool jprof_pause_and_copy(uintptr_t thread, uint16_t slot, int64_t weight) {
+    struct jprof_charge charge = {.weight = weight};
     uint32_t state = jprof_thread_state(slot);
     // Outside Java, a thread's Java frames stand still without our help.
-    if ((state == JPROF_STATE_IN_NATIVE || state == JPROF_STATE_BLOCKED) && jprof_capture_other(slot, weight, 0)) {
+    if ((state == JPROF_STATE_IN_NATIVE || state == JPROF_STATE_BLOCKED) && jprof_capture_other(slot, charge, NULL)) {
         return true;
     }
     jvmtiError error = jprof_SuspendThread((jthread)thread);
-    bool copied = jprof_capture_other(slot, weight, 0);
+    bool copied = jprof_capture_other(slot, charge, NULL);
     // A thread that someone else had suspended stays so.
     if (error == JVMTI_ERROR_NONE) {
         jprof_ResumeThread((jthread)thread);

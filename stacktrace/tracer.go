@@ -107,11 +107,20 @@ func (t *Tracer) Trace(s *sample.Sample, previous *Trace) Result {
 func (t *Tracer) unwind(s *sample.Sample, previous *Trace) error {
 	t.walk = walk{sample: s, previous: previous, steps: t.steps[:0], reads: t.reads[:0]}
 	t.shared = t.check(previous)
+	if s.Unmounted {
+		first, err := t.chunk(s.Base, &site{})
+		if err != nil {
+			return err
+		}
+		return t.follow(first)
+	}
 	if s.Interrupted {
 		return t.interrupted(registersAt, t.topAnchor())
 	}
 	if t.topAnchor() == 0 {
-		return errNoFrames
+		t.lead(nil)
+		t.steps[0].frame = t.table.Named(frames.Marker, schema.NotJava)
+		return nil
 	}
 	return t.follow(t.anchored(anchorAt))
 }

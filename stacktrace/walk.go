@@ -13,7 +13,6 @@ var (
 	errDone      = errors.New("the walk is complete")
 	errTruncated = errors.New("the copy ends before the stack")
 	errBroken    = errors.New("unknown frame")
-	errNoFrames  = errors.New("no Java frames")
 	errNative    = errors.New("native frames")
 	errFrozen    = errors.New("frozen callers")
 )

@@ -28,7 +28,8 @@ func selectionFlags(own ...cli.Flag) []cli.Flag {
 
 // reportFlags adds the flags of every report to its own.
 func reportFlags(own ...cli.Flag) []cli.Flag {
-	return append(selectionFlags(own...), switchFlag("json", "write JSON"), outputFlag("standard output"))
+	return append(selectionFlags(own...), switchFlag("unfold", "show idle threads, and the JDK's frames of a wait, as they were recorded"),
+		switchFlag("json", "write JSON"), outputFlag("standard output"))
 }
 
 func byFlag() cli.Flag {
@@ -40,7 +41,7 @@ func rowsFlag(what string) cli.Flag {
 }
 
 func selection(c *cli.Context) (s model.Selection, err error) {
-	s.Type = c.String("type")
+	s.Type, s.Unfolded = c.String("type"), c.Bool("unfold")
 	if s.Focus, err = anyPattern("--focus", c.StringSlice("focus")...); err != nil {
 		return s, err
 	}

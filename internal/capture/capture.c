@@ -33,62 +33,100 @@ uint32_t jprof_thread_state(uint16_t slot) {
     return vm == 0 ? 0 : (uint32_t)member(vm, jprof_layout.state);
 }
 
+uint64_t jprof_glance(uint16_t slot) {
+    uintptr_t vm = jprof_threads.slot[slot].vm;
+    if (vm == 0) {
+        return 0;
+    }
+    const struct jprof_layout *l = &jprof_layout;
+    uint64_t mix = member(vm, l->anchor) * 31 + member(vm, l->anchor + 8) * 1021 + member(vm, l->allocation_top);
+    return mix << 8 | (uint8_t)member(vm, l->state);
+}
+
+int64_t jprof_allocated(uint16_t slot) {
+    const struct jprof_layout *l = &jprof_layout;
+    uintptr_t vm = jprof_threads.slot[slot].vm;
+    uint64_t pauses = jprof_pauses;
+    uint64_t bytes = member(vm, l->allocated) + member(vm, l->allocation_top) - member(vm, l->allocation_start);
+    // A collection moves the buffer's part into the count.
+    return vm != 0 && pauses % 2 == 0 && pauses == jprof_pauses ? (int64_t)bytes : 0;
+}
+
+bool jprof_is_entering_monitor(uint16_t slot) {
+    return member(jprof_threads.slot[slot].vm, jprof_layout.pending_monitor) != 0;
+}
+
 // Without the VM's count, any pause may have unloaded a class.
 uint64_t jprof_unloads(void) {
     return jprof_layout.unloads != 0 ? member(jprof_layout.unloads, 0) : jprof_collections;
 }
 
-void jprof_capture_weight(uint16_t slot, int64_t weight, uint32_t flag) {
+bool jprof_capture_weight(uint16_t slot, struct jprof_charge charge) {
     struct jprof_sample *sample = (void *)jprof_reserve(slot, JPROF_SAMPLE, sizeof *sample);
     if (sample == NULL) {
-        jprof_rings.lost_samples += weight != 0;
-        jprof_rings.lost_weight += weight;
-        return;
+        jprof_rings.lost_samples[charge.event] += charge.weight != 0;
+        jprof_rings.lost_weight[charge.event] += charge.weight;
+        return false;
     }
-    sample->weight = weight;
-    sample->flags = flag;
-    sample->name_size = sample->kernel_size = sample->stack_size = 0;
+    sample->charge = charge;
+    sample->name_size = sample->detail_size = sample->stack_size = 0;
     jprof_commit(&sample->record);
+    return true;
+}
+
+void jprof_capture_marker(uint16_t slot, int64_t weight, uint32_t flags) {
+    jprof_capture_weight(slot, (struct jprof_charge){.weight = weight, .flags = (uint16_t)flags});
+}
+
+static bool capture_lost(uint16_t slot, struct jprof_charge charge) {
+    charge.flags = JPROF_LOST;
+    return charge.weight != 0 && jprof_capture_weight(slot, charge);
 }
 
 // Completes a draft whose context and stack bounds are set, in a record that is not yet committed.
-static struct jprof_sample *copy(uint16_t slot, uintptr_t vm, struct jprof_sample *draft,
-                                 const struct jprof_kernel_records *kernel) {
+static struct jprof_sample *copy(uint16_t slot, struct jprof_objects objects, struct jprof_sample *draft, uint64_t most,
+                                 const struct jprof_detail *detail) {
     char name[JPROF_MAX_NAME];
     uint64_t stack = draft->base - draft->low, frozen = 0;
-    uint64_t most = vm != 0 ? JPROF_MAX_STACK : MAX_NATIVE_STACK;
     if (stack > most) {
         stack = most;
-        draft->flags |= JPROF_TRUNCATED;
+        draft->charge.flags |= JPROF_TRUNCATED;
+    } else {
+        frozen = jprof_copy_frozen(objects, NULL, JPROF_MAX_STACK);
     }
-    if (vm != 0) {
-        uintptr_t array = member(vm, jprof_layout.deopt_array);
-        draft->rebuilding = array != 0 ? (uint32_t)member(array, jprof_layout.deopt_count) : 0;
-        jprof_copy_name(vm, name, draft);
-        frozen = draft->flags & JPROF_TRUNCATED ? 0 : jprof_copy_frozen(vm, NULL, JPROF_MAX_STACK);
-    }
+    jprof_copy_name(objects, name, draft);
     draft->unloads = jprof_unloads();
     draft->collections = jprof_collections;
-    draft->kernel_size = kernel != NULL ? kernel->size[0] + kernel->size[1] : 0;
+    draft->detail_size = detail != NULL ? detail->size[0] + detail->size[1] : 0;
 
-    uint64_t size = sizeof *draft + whole_words(draft->name_size) + draft->kernel_size + stack + frozen;
+    uint64_t size = sizeof *draft + whole_words(draft->name_size) + whole_words(draft->detail_size) + stack + frozen;
     struct jprof_sample *sample = (void *)jprof_reserve(slot, JPROF_SAMPLE, size);
     if (sample == NULL) {
         return NULL;
     }
-    memcpy(&sample->weight, &draft->weight, sizeof *draft - sizeof draft->record);
+    memcpy(&sample->charge, &draft->charge, sizeof *draft - sizeof draft->record);
     char *next = (char *)(sample + 1);
     memcpy(next, name, draft->name_size);
     next += whole_words(draft->name_size);
-    for (int i = 0; i < 2 && kernel != NULL; next += kernel->size[i++]) {
-        memcpy(next, kernel->piece[i], kernel->size[i]);
+    for (int i = 0; i < 2 && detail != NULL && detail->size[i] != 0; i++) {
+        memcpy(next + i * detail->size[0], detail->piece[i], detail->size[i]);
     }
+    next += whole_words(draft->detail_size);
     uint64_t copied = jprof_copy(next, draft->low, stack) & ~(uint64_t)7;
     if (copied == stack && frozen != 0) {
-        copied += jprof_copy_frozen(vm, next + stack, frozen);
+        copied += jprof_copy_frozen(objects, next + stack, frozen);
     }
     sample->stack_size = (uint32_t)copied;
     return sample;
+}
+
+static struct jprof_sample *copy_thread(uint16_t slot, uintptr_t vm, struct jprof_sample *draft, const struct jprof_detail *detail) {
+    if (vm == 0) {
+        return copy(slot, (struct jprof_objects){0}, draft, MAX_NATIVE_STACK, detail);
+    }
+    uintptr_t array = member(vm, jprof_layout.deopt_array);
+    draft->rebuilding = array != 0 ? (uint32_t)member(array, jprof_layout.deopt_count) : 0;
+    return copy(slot, jprof_objects_of(vm), draft, JPROF_MAX_STACK, detail);
 }
 
 static void read_anchor(uintptr_t vm, uint64_t *anchor) {
@@ -104,18 +142,19 @@ static bool bound(struct jprof_sample *draft, uintptr_t vm, uint64_t sp) {
     return sp < draft->base && draft->base - sp <= member(vm, jprof_layout.stack_size);
 }
 
-void jprof_capture_self(uint16_t slot, int64_t weight, const void *context, const struct jprof_kernel_records *kernel) {
-    struct jprof_sample draft = {.weight = weight, .flags = JPROF_INTERRUPTED};
+void jprof_capture_self(uint16_t slot, struct jprof_charge charge, const void *context, const struct jprof_detail *detail) {
+    struct jprof_sample draft = {.charge = charge};
+    draft.charge.flags = JPROF_INTERRUPTED;
     memcpy(draft.context, &((const ucontext_t *)context)->uc_mcontext, sizeof(uint64_t[JPROF_REGISTERS]));
     jprof_load(draft.context[PC], &draft.code);
     uint64_t sp = draft.context[SP];
     uintptr_t vm = jprof_threads.slot[slot].vm;
     if (vm != 0) {
         read_anchor(vm, &draft.context[ANCHOR]);
-        draft.flags |= jprof_thread_state(slot) == JPROF_STATE_IN_JAVA ? JPROF_IN_JAVA : 0;
+        draft.charge.flags |= jprof_thread_state(slot) == JPROF_STATE_IN_JAVA ? JPROF_IN_JAVA : 0;
         // Native code may run on a stack of its own, or handle a signal on one.
         if (!bound(&draft, vm, sp)) {
-            draft.flags &= ~(uint32_t)JPROF_INTERRUPTED;
+            draft.charge.flags &= (uint16_t)~JPROF_INTERRUPTED;
             if (!bound(&draft, vm, draft.context[ANCHOR])) {
                 draft.low = draft.base;
             }
@@ -128,16 +167,16 @@ void jprof_capture_self(uint16_t slot, int64_t weight, const void *context, cons
             draft.base = UINT64_MAX;
         }
     }
-    struct jprof_sample *sample = copy(slot, vm, &draft, kernel);
+    struct jprof_sample *sample = copy_thread(slot, vm, &draft, detail);
     if (sample != NULL) {
         jprof_commit(&sample->record);
-    } else if (weight != 0) {
-        jprof_capture_weight(slot, weight, JPROF_LOST);
+    } else {
+        capture_lost(slot, charge);
     }
 }
 
-bool jprof_capture_other(uint16_t slot, int64_t weight, uint32_t flags) {
-    struct jprof_sample draft = {.weight = weight, .flags = flags};
+bool jprof_capture_other(uint16_t slot, struct jprof_charge charge, const struct jprof_detail *detail) {
+    struct jprof_sample draft = {.charge = charge};
     uintptr_t vm = jprof_threads.slot[slot].vm;
     uint64_t *anchor = &draft.context[ANCHOR], after[3];
     if (vm == 0) {
@@ -148,10 +187,9 @@ bool jprof_capture_other(uint16_t slot, int64_t weight, uint32_t flags) {
     if (anchor[0] == 0 ? jprof_thread_state(slot) == JPROF_STATE_IN_JAVA : !bound(&draft, vm, anchor[0])) {
         return false;
     }
-    struct jprof_sample *sample = copy(slot, vm, &draft, NULL);
+    struct jprof_sample *sample = copy_thread(slot, vm, &draft, detail);
     if (sample == NULL) {
-        jprof_capture_weight(slot, weight, JPROF_LOST);
-        return true;
+        return capture_lost(slot, charge) || charge.ref == 0;
     }
     atomic_thread_fence(memory_order_acquire);
     read_anchor(vm, after);
@@ -164,4 +202,21 @@ bool jprof_capture_other(uint16_t slot, int64_t weight, uint32_t flags) {
     }
     jprof_commit(&sample->record);
     return still;
+}
+
+struct jprof_record *jprof_capture_unmounted(struct jprof_charge charge, const uintptr_t *thread, const uintptr_t *continuation) {
+    enum { NO_STACK = 1 << 16 }; // any address serves as the base of a stack with nothing on it
+    struct jprof_sample draft = {.charge = charge, .low = NO_STACK, .base = NO_STACK};
+    draft.charge.flags = JPROF_UNMOUNTED;
+    struct jprof_objects objects = {.reader.pauses = jprof_pauses};
+    atomic_thread_fence(memory_order_acquire);
+    objects.thread = *thread;
+    objects.continuation = *continuation;
+    struct jprof_sample *sample = copy(0, objects, &draft, JPROF_MAX_STACK, NULL);
+    if (sample != NULL && (objects.reader.pauses % 2 != 0 || objects.reader.pauses != jprof_pauses)) {
+        sample->record.type = JPROF_PADDING;
+        jprof_commit(&sample->record);
+        return NULL;
+    }
+    return sample != NULL ? &sample->record : NULL;
 }

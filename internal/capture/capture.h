@@ -15,6 +15,10 @@ enum {
     JPROF_RECORD_ALIGN = 64
 };
 
+// sample.Event and sample.Activity explain these.
+enum jprof_event { JPROF_CPU, JPROF_WALL, JPROF_WALL_FROM, JPROF_WALL_UNTIL, JPROF_ALLOC, JPROF_LOCK, JPROF_EVENTS };
+enum jprof_activity { JPROF_RUNNING, JPROF_IN_CALL, JPROF_WAITING, JPROF_ENTERING };
+
 enum jprof_record_type {
     JPROF_PADDING,
     JPROF_SAMPLE,
@@ -39,7 +43,7 @@ struct jprof_rings {
     struct jprof_ring ring[JPROF_MAX_RINGS];
     uint32_t count;
     uint64_t secret; // a whole record's stamp is this, exclusive-or its offset
-    _Atomic int64_t lost_samples, lost_weight;
+    _Atomic int64_t lost_samples[JPROF_EVENTS], lost_weight[JPROF_EVENTS];
     _Atomic uint32_t awake;
 };
 
@@ -118,6 +122,9 @@ void jprof_thread_free(uint16_t slot, uint32_t serial);
 // Returns a reference that the table no longer holds, or 0. Only the one thread that uses references
 // may delete them.
 uintptr_t jprof_take_retired(void);
+// Returns the calling thread's slot, or -1. Not for signal handlers.
+int jprof_own_slot(void);
+int64_t jprof_now(void);
 int64_t jprof_thread_cpu(int32_t id);
 clockid_t jprof_thread_clock(int32_t id);
 
@@ -131,6 +138,7 @@ struct jprof_thread_record {
 
 struct jprof_layout {
     uint64_t env, state, anchor, stack_base, stack_size, deopt_array, deopt_count, object, virtual_thread;
+    uint64_t allocated, allocation_start, allocation_top, pending_monitor;
     bool known, object_is_handle, compressed, coloured, forwarding;
     uint64_t base, shift, bad_mask;
     uint64_t thread_name, string_value, string_coder, array_length, array_data;
@@ -152,6 +160,7 @@ enum jprof_sample_flag {
     JPROF_TRUNCATED = 1 << 2,
     JPROF_WIDE_NAME = 1 << 3, // UTF-16, not Latin-1
     JPROF_NAMED = 1 << 4,
+    JPROF_UNMOUNTED = 1 << 6,
     JPROF_COARSE = 1 << 5, // a sample with no weight may later supply its native frames
     // A sample with one of these has no stack.
     JPROF_LOST = 1 << 8,
@@ -166,20 +175,28 @@ enum {
     JPROF_MAX_STACK = 4 << 20
 };
 
-// The name, the kernel's records and the stack follow, each padded to whole words.
+// What a sample stands for. sample.Record explains the members.
+struct jprof_charge {
+    int64_t weight, actual, allocated;
+    uintptr_t ref;
+    uint16_t flags;
+    uint8_t event, activity;
+};
+
+// The kernel's records, in the one or two pieces that its ring holds them in, or a class's signature.
+struct jprof_detail {
+    const char *piece[2];
+    uint32_t size[2];
+};
+
+// The name, the detail and the stack follow, each padded to whole words.
 struct jprof_sample {
     struct jprof_record record;
-    int64_t weight;
-    uint32_t flags, name_size, kernel_size, stack_size;
+    struct jprof_charge charge;
+    uint32_t name_size, detail_size, stack_size;
     uint64_t unloads, collections, rebuilding, code, low, base;
     uint64_t mounted; // the id of the virtual thread that the name is of, or 0
     uint64_t context[JPROF_REGISTERS + 3];
-};
-
-// The kernel's records of a sample, in the one or two pieces that its ring holds them in.
-struct jprof_kernel_records {
-    const char *piece[2];
-    uint32_t size[2];
 };
 
 // HotSpot's thread states.
@@ -192,19 +209,45 @@ enum {
 
 // Returns 0 for a thread without a JavaThread.
 uint32_t jprof_thread_state(uint16_t slot);
+// Returns a number that most likely changes if the thread runs Java code, with its state in the low byte.
+uint64_t jprof_glance(uint16_t slot);
+int64_t jprof_allocated(uint16_t slot);
+bool jprof_is_entering_monitor(uint16_t slot);
 // Copies the calling thread, from its signal handler.
-void jprof_capture_self(uint16_t slot, int64_t weight, const void *context, const struct jprof_kernel_records *kernel);
-// Copies another thread from its anchor. Returns false, and writes no sample, if its Java frames moved.
-bool jprof_capture_other(uint16_t slot, int64_t weight, uint32_t flags);
-// Writes a sample without a stack.
-void jprof_capture_weight(uint16_t slot, int64_t weight, uint32_t flag);
+void jprof_capture_self(uint16_t slot, struct jprof_charge charge, const void *context, const struct jprof_detail *detail);
+// Copies a thread that is outside Java from its anchor. Returns false, and writes no sample, if its
+// Java frames moved, or if there is no room for a sample that holds a reference.
+bool jprof_capture_other(uint16_t slot, struct jprof_charge charge, const struct jprof_detail *detail);
+// Copies an unmounted virtual thread, given JNI's local references to it and to its continuation. The
+// record, if there is one, is the caller's to commit. All such records are in slot 0's ring.
+struct jprof_record *jprof_capture_unmounted(struct jprof_charge charge, const uintptr_t *thread, const uintptr_t *continuation);
+// Writes a sample without a stack. Returns false if even that found no room.
+bool jprof_capture_weight(uint16_t slot, struct jprof_charge charge);
+// Writes a CPU sample that has a marker for its stack.
+void jprof_capture_marker(uint16_t slot, int64_t weight, uint32_t flags);
 uint64_t jprof_unloads(void);
 
 // heap.c: what a sample needs from the Java heap.
 
-// Copies the name of the thread that runs on vm, of at most JPROF_MAX_NAME bytes, and describes it in sample.
-void jprof_copy_name(uintptr_t vm, char *to, struct jprof_sample *sample);
-// Copies the frozen frames of the virtual thread that runs on vm, or only measures them if to is NULL.
-uint64_t jprof_copy_frozen(uintptr_t vm, char *to, uint64_t room);
+// A series of reads that are valid together, or not at all.
+struct jprof_reader {
+    uint64_t pauses;
+    bool failed;
+    bool doubtful; // ZGC has not yet confirmed a reference, whose object may have moved
+};
+
+// A Thread object, and its Continuation if it is virtual.
+struct jprof_objects {
+    struct jprof_reader reader;
+    uintptr_t thread, continuation;
+};
+
+// Finds the thread that runs on vm.
+struct jprof_objects jprof_objects_of(uintptr_t vm);
+bool jprof_is_mounted(uintptr_t vm);
+// Copies a thread's name, of at most JPROF_MAX_NAME bytes, and describes it in sample.
+void jprof_copy_name(struct jprof_objects objects, char *to, struct jprof_sample *sample);
+// Copies a virtual thread's frozen frames, or only measures them if to is NULL.
+uint64_t jprof_copy_frozen(struct jprof_objects objects, char *to, uint64_t room);
 
 #endif

@@ -11,24 +11,18 @@ enum {
     MAX_CHUNKS = 1 << 14
 };
 
-struct reader {
-    uint64_t pauses;
-    bool failed;
-    bool doubtful; // ZGC has not yet confirmed a reference, whose object may have moved
-};
-
-static uint64_t load(struct reader *r, uintptr_t address) {
+static uint64_t load(struct jprof_reader *r, uintptr_t address) {
     uint64_t value = 0;
     r->failed = r->failed || address < 4096 || !jprof_load(address, &value);
     return value;
 }
 
 // Loads the aligned word around 32 bits, which cannot cross into an unmapped page.
-static uint32_t load32(struct reader *r, uintptr_t address) {
+static uint32_t load32(struct jprof_reader *r, uintptr_t address) {
     return (uint32_t)(load(r, address & ~(uintptr_t)7) >> 8 * (address & 7));
 }
 
-static uintptr_t newest_copy(struct reader *r, uintptr_t object) {
+static uintptr_t newest_copy(struct jprof_reader *r, uintptr_t object) {
     enum {
         FORWARDED = 3
     };
@@ -36,7 +30,7 @@ static uintptr_t newest_copy(struct reader *r, uintptr_t object) {
     return (header & FORWARDED) == FORWARDED && header > FORWARDED ? header & ~(uint64_t)FORWARDED : object;
 }
 
-static uintptr_t wide_reference(struct reader *r, uintptr_t address) {
+static uintptr_t wide_reference(struct jprof_reader *r, uintptr_t address) {
     uint64_t bits = load(r, address);
     r->doubtful =
         r->doubtful || (jprof_layout.bad_mask != 0 && bits >> 16 != 0 && (bits & load(r, jprof_layout.bad_mask)));
@@ -47,7 +41,7 @@ static uintptr_t wide_reference(struct reader *r, uintptr_t address) {
     return newest_copy(r, bits);
 }
 
-static uintptr_t reference(struct reader *r, uintptr_t object, uint64_t offset) {
+static uintptr_t reference(struct jprof_reader *r, uintptr_t object, uint64_t offset) {
     if (!jprof_layout.compressed) {
         return wide_reference(r, object + offset);
     }
@@ -56,21 +50,33 @@ static uintptr_t reference(struct reader *r, uintptr_t object, uint64_t offset) 
 }
 
 // A thread in native code runs on while a pause moves objects.
-static bool undisturbed(const struct reader *r) {
+static bool undisturbed(const struct jprof_reader *r) {
     return !r->failed && r->pauses % 2 == 0 && r->pauses == jprof_pauses;
 }
 
-static uintptr_t continuation_entry(struct reader *r, uintptr_t vm) {
+static uintptr_t continuation_entry(struct jprof_reader *r, uintptr_t vm) {
     return jprof_layout.continuation_entry != 0 ? load(r, vm + jprof_layout.continuation_entry) : 0;
 }
 
-void jprof_copy_name(uintptr_t vm, char *to, struct jprof_sample *sample) {
+bool jprof_is_mounted(uintptr_t vm) {
+    return continuation_entry(&(struct jprof_reader){0}, vm) != 0;
+}
+
+struct jprof_objects jprof_objects_of(uintptr_t vm) {
     const struct jprof_layout *l = &jprof_layout;
-    struct reader r = {.pauses = jprof_pauses};
-    bool mounted = continuation_entry(&r, vm) != 0;
-    uintptr_t holder = vm + (mounted ? l->virtual_thread : l->object);
-    uintptr_t thread = wide_reference(&r, l->object_is_handle ? load(&r, holder) : holder);
-    if (mounted) {
+    struct jprof_objects objects = {.reader.pauses = jprof_pauses};
+    struct jprof_reader *r = &objects.reader;
+    uintptr_t entry = continuation_entry(r, vm), holder = vm + (entry != 0 ? l->virtual_thread : l->object);
+    objects.thread = wide_reference(r, l->object_is_handle ? load(r, holder) : holder);
+    objects.continuation = entry != 0 ? newest_copy(r, load(r, entry + l->continuation)) : 0;
+    return objects;
+}
+
+void jprof_copy_name(struct jprof_objects objects, char *to, struct jprof_sample *sample) {
+    const struct jprof_layout *l = &jprof_layout;
+    struct jprof_reader r = objects.reader;
+    uintptr_t thread = objects.thread;
+    if (objects.continuation != 0) {
         uint64_t id = load(&r, thread + l->thread_id);
         sample->mounted = id != 0 && undisturbed(&r) ? id : UINT64_MAX;
     }
@@ -81,7 +87,7 @@ void jprof_copy_name(uintptr_t vm, char *to, struct jprof_sample *sample) {
     size *= l->string_coder == 0 ? 2 : 1;
     size = size < JPROF_MAX_NAME ? size : JPROF_MAX_NAME;
     if (!r.failed && !r.doubtful && jprof_copy(to, array + l->array_data, size) == size && undisturbed(&r)) {
-        sample->flags |= JPROF_NAMED | (wide ? JPROF_WIDE_NAME : 0);
+        sample->charge.flags |= JPROF_NAMED | (wide ? JPROF_WIDE_NAME : 0);
         sample->name_size = (uint32_t)size;
     }
 }
@@ -94,18 +100,15 @@ static void put(char *to, uint64_t at, uint64_t word) {
 
 // A doubtful chunk is copied all the same: an outdated copy holds the same frames until its page is
 // used again, and a walk rejects anything that is not a whole chain of frames.
-uint64_t jprof_copy_frozen(uintptr_t vm, char *to, uint64_t room) {
-    enum {
-        LINK_WORDS = 2
-    };
+uint64_t jprof_copy_frozen(struct jprof_objects objects, char *to, uint64_t room) {
+    enum { LINK_WORDS = 2 };
     const struct jprof_layout *l = &jprof_layout;
-    struct reader r = {.pauses = jprof_pauses};
-    uintptr_t entry = continuation_entry(&r, vm);
-    if (entry == 0) {
+    struct jprof_reader r = objects.reader;
+    if (objects.continuation == 0) {
         return 0;
     }
     uint64_t used = 0;
-    uintptr_t chunk = reference(&r, newest_copy(&r, load(&r, entry + l->continuation)), l->tail);
+    uintptr_t chunk = reference(&r, objects.continuation, l->tail);
     for (int n = 0; chunk != 0 && !r.failed; n++, chunk = reference(&r, chunk, l->chunk_parent)) {
         uint64_t sp = load32(&r, chunk + l->chunk_sp);
         uint64_t bottom = l->chunk_bottom != 0

@@ -121,8 +121,11 @@ func release(cursors *atomic.Uint64, tail uint32) {
 	}
 }
 
-// TakeLost returns the samples that found no room at all since the last call, and their weight.
-func TakeLost() (samples int64, weight time.Duration) {
-	take := func(n unsafe.Pointer) int64 { return (*atomic.Int64)(n).Swap(0) }
-	return take(unsafe.Pointer(&rings.lost_samples)), time.Duration(take(unsafe.Pointer(&rings.lost_weight)))
+// TakeLost returns the samples that found no room at all since the last call.
+func TakeLost() (lost sample.Lost) {
+	take := func(n *C.int64_t) int64 { return (*atomic.Int64)(unsafe.Pointer(n)).Swap(0) }
+	for event := range lost {
+		lost[event].Samples, lost[event].Weight = take(&rings.lost_samples[event]), take(&rings.lost_weight[event])
+	}
+	return lost
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // markers names the samples that have a weight and no stack.
-var markers = map[C.uint32_t]string{
+var markers = map[C.uint16_t]string{
 	C.JPROF_LOST:         schema.Lost,
 	C.JPROF_BEFORE_START: schema.ThreadStart,
 	C.JPROF_BEFORE_FOUND: schema.Unresolved("before the thread was found"),
@@ -23,22 +23,29 @@ var markers = map[C.uint32_t]string{
 
 func decode(s *sample.Record, record []byte) {
 	c := (*C.struct_jprof_sample)(unsafe.Pointer(&record[0]))
-	has := func(flag C.uint32_t) bool { return c.flags&flag != 0 }
-	*s = sample.Record{Slot: int(c.record.slot), Weight: time.Duration(c.weight), Coarse: has(C.JPROF_COARSE)}
-	if c.flags >= C.JPROF_LOST {
-		s.Marker = markers[c.flags&^C.JPROF_COARSE]
+	has := func(flag C.uint16_t) bool { return c.charge.flags&flag != 0 }
+	*s = sample.Record{
+		Slot: int(c.record.slot), Event: sample.Event(c.charge.event), Activity: sample.Activity(c.charge.activity),
+		Weight: int64(c.charge.weight), Actual: int64(c.charge.actual), Allocated: int64(c.charge.allocated),
+		Ref: uintptr(c.charge.ref), Coarse: has(C.JPROF_COARSE),
+	}
+	if c.charge.flags >= C.JPROF_LOST || s.Event == sample.WallUntil {
+		s.Marker = markers[c.charge.flags&^C.JPROF_COARSE]
 		return
 	}
 	rest := record[C.sizeof_struct_jprof_sample:]
-	s.Name = sample.Name{Bytes: rest[:c.name_size], Known: has(C.JPROF_NAMED), Wide: has(C.JPROF_WIDE_NAME)}
-	rest = rest[(c.name_size+7)&^7:]
-	s.Kernel, s.Mounted = words(rest[:c.kernel_size]), uint64(c.mounted)
+	s.Name, s.Mounted = sample.Name{Bytes: rest[:c.name_size], Known: has(C.JPROF_NAMED), Wide: has(C.JPROF_WIDE_NAME)}, uint64(c.mounted)
+	if rest = rest[(c.name_size+7)&^7:]; s.Event == sample.CPU {
+		s.Kernel = words(rest[:c.detail_size])
+	} else {
+		s.Class = rest[:c.detail_size]
+	}
 	s.Sample = sample.Sample{
 		Epoch:       sample.Epoch{Unloads: uint64(c.unloads), Collections: uint64(c.collections)},
 		Context:     *(*sample.Context)(unsafe.Pointer(&c.context)),
-		Interrupted: has(C.JPROF_INTERRUPTED), InJava: has(C.JPROF_IN_JAVA), Truncated: has(C.JPROF_TRUNCATED),
+		Interrupted: has(C.JPROF_INTERRUPTED), InJava: has(C.JPROF_IN_JAVA), Truncated: has(C.JPROF_TRUNCATED), Unmounted: has(C.JPROF_UNMOUNTED),
 		Rebuilding: uint64(c.rebuilding), Code: uint64(c.code), Low: uint64(c.low), Base: uint64(c.base),
-		Stack: words(rest[c.kernel_size:][:c.stack_size]),
+		Stack: words(rest[(c.detail_size+7)&^7:][:c.stack_size]),
 	}
 }
 
@@ -50,6 +57,9 @@ func words(b []byte) []uint64 {
 func Now() sample.Epoch {
 	return sample.Epoch{Unloads: uint64(C.jprof_unloads()), Collections: load64(&C.jprof_collections)}
 }
+
+// Clock reads the monotonic clock that wall samples are dated by.
+func Clock() time.Duration { return time.Duration(C.jprof_now()) }
 
 // Layout is all that the C half knows of the VM.
 type Layout struct {
@@ -66,6 +76,8 @@ func SetLayout(l Layout) {
 	C.jprof_layout = C.struct_jprof_layout{
 		known: true, env: u(l.Env), unloads: C.uintptr_t(l.Unloads),
 		state: u(t.State), anchor: u(t.Anchor), stack_base: u(t.StackBase), stack_size: u(t.StackSize),
+		allocated: u(t.Allocated), allocation_start: u(t.AllocationStart),
+		allocation_top: u(t.AllocationTop), pending_monitor: u(t.PendingMonitor),
 		deopt_array: u(t.DeoptArray), deopt_count: u(t.DeoptCount),
 		object: u(t.Object), virtual_thread: u(t.VirtualThread), object_is_handle: C.bool(t.ObjectIsHandle),
 		compressed: C.bool(h.Compressed), coloured: C.bool(h.Coloured), forwarding: C.bool(h.Forwarding),

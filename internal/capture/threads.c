@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 struct jprof_threads jprof_threads;
 
@@ -47,6 +49,12 @@ clockid_t jprof_thread_clock(int32_t id) {
     return (clockid_t)(~(uint32_t)id << 3 | PER_THREAD_SCHEDULER_CLOCK);
 }
 
+int64_t jprof_now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000L + time.tv_nsec;
+}
+
 // Returns -1 for a thread that is gone.
 int64_t jprof_thread_cpu(int32_t id) {
     struct timespec now;
@@ -68,6 +76,18 @@ static int find(int32_t id) {
         }
     }
     return -1;
+}
+
+int jprof_own_slot(void) {
+    static __thread int32_t id;
+    static __thread int slot;
+    if (id == 0) {
+        id = (int32_t)syscall(SYS_gettid);
+    }
+    if (slot < 0 || jprof_threads.id[slot] != id) {
+        slot = find(id);
+    }
+    return slot;
 }
 
 static int allocate(int32_t id) {

@@ -14,6 +14,7 @@ import (
 	"unsafe"
 
 	"jprof/internal/running"
+	"jprof/internal/sample"
 	"jprof/internal/schema"
 	"jprof/internal/shim"
 	"jprof/internal/tasks"
@@ -71,9 +72,21 @@ func (t Thread) State() running.State {
 	if vm == 0 || (shim.Memory{}).Read(vm+uint64(C.jprof_layout.state), state[:]) != nil {
 		return running.Opaque
 	}
-	switch state[0] &^ 1 { // the odd states are transitions
+	return stateOf(state[0])
+}
+
+// Glance gives the thread's state, and a number that most likely changes if the thread runs Java code.
+func (t Thread) Glance() (running.State, uint64) {
+	glance := uint64(C.jprof_glance(C.uint16_t(t)))
+	return stateOf(byte(glance)), glance
+}
+
+func stateOf(state byte) running.State {
+	switch state &^ 1 { // the odd states are transitions
 	case C.JPROF_STATE_IN_JAVA, C.JPROF_STATE_IN_VM:
 		return running.Executing
+	case 0:
+		return running.Opaque
 	case C.JPROF_STATE_BLOCKED:
 		return running.Blocked
 	}
@@ -83,17 +96,32 @@ func (t Thread) State() running.State {
 // Copy samples the thread from its anchor, and reports whether its Java frames stood still.
 // The sample may later get native frames.
 func (t Thread) Copy(weight time.Duration) bool {
-	return bool(C.jprof_capture_other(C.uint16_t(t), C.int64_t(weight), C.JPROF_COARSE))
+	return bool(C.jprof_capture_other(C.uint16_t(t), C.struct_jprof_charge{weight: C.int64_t(weight), flags: C.JPROF_COARSE}, nil))
+}
+
+// WallFrom samples a thread that is outside Java, for all wall time from now until its next such
+// sample. It reports whether the thread's Java frames stood still.
+func (t Thread) WallFrom(now time.Duration, activity sample.Activity) bool {
+	if activity == sample.Waiting && C.jprof_is_entering_monitor(C.uint16_t(t)) {
+		activity = sample.Entering
+	}
+	charge := C.struct_jprof_charge{weight: C.int64_t(now), event: C.JPROF_WALL_FROM, activity: C.uint8_t(activity)}
+	return bool(C.jprof_capture_other(C.uint16_t(t), charge, nil))
+}
+
+// WallUntil ends the time of the last WallFrom.
+func (t Thread) WallUntil(now time.Duration) {
+	C.jprof_capture_weight(C.uint16_t(t), C.struct_jprof_charge{weight: C.int64_t(now), event: C.JPROF_WALL_UNTIL})
 }
 
 // NotJava records CPU time of a thread without Java frames. The sample may later get native ones.
 func (t Thread) NotJava(weight time.Duration) {
-	C.jprof_capture_weight(C.uint16_t(t), C.int64_t(weight), C.JPROF_COARSE|C.JPROF_NOT_JAVA)
+	C.jprof_capture_marker(C.uint16_t(t), C.int64_t(weight), C.JPROF_COARSE|C.JPROF_NOT_JAVA)
 }
 
 // Unreached records CPU time of a thread whose stack could not be taken.
 func (t Thread) Unreached(weight time.Duration) {
-	C.jprof_capture_weight(C.uint16_t(t), C.int64_t(weight), C.JPROF_UNREACHED)
+	C.jprof_capture_marker(C.uint16_t(t), C.int64_t(weight), C.JPROF_UNREACHED)
 }
 
 // Table shows the table of threads to a running.Picker.

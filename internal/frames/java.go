@@ -25,6 +25,20 @@ func JavaFunction(class, method, descriptor, source string) Function {
 	return f
 }
 
+var primitives = map[string]string{
+	"Z": "boolean", "B": "byte", "C": "char", "S": "short", "I": "int", "J": "long", "F": "float", "D": "double",
+}
+
+// JavaClass spells a class's signature, such as [Ljava/lang/String;, as Java source does.
+func JavaClass(signature string) string {
+	element := strings.TrimLeft(signature, "[")
+	name, ok := primitives[element]
+	if !ok {
+		name = strings.ReplaceAll(stable(strings.TrimSuffix(strings.TrimPrefix(element, "L"), ";")), "/", ".")
+	}
+	return Text(name) + strings.Repeat("[]", len(signature)-len(element))
+}
+
 func stable(name string) string {
 	// The expression costs a microsecond, and few names have a digit at all.
 	if !strings.ContainsAny(name, "0123456789") {

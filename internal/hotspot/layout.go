@@ -25,6 +25,7 @@ type layout struct {
 	codeSize, nameIndex, signatureIndex, poolHolder, poolLength              field
 	poolSource, classSource, className, classLayout, classLoaderData, loader field
 	symbolLength, symbolBody                                                 field
+	tlab, tlabStart, tlabTop, allocated, pendingMonitor                      field
 	threadState, threadAnchor, stackBase, stackSize, osThread                field
 	threadID, threadObject, virtualThread, deoptArray, deoptCount            field
 	oopBase, oopShift, zGlobals, zBadMask, zLoadBadMask                      field
@@ -33,7 +34,7 @@ type layout struct {
 	counters, counterFirst, counterCount                                     field
 	counterLength, counterName, counterData, major                           field
 
-	blockSize, constMethodSize, poolSize, flagSize uint64
+	blockSize, constMethodSize, poolSize, flagSize, methodSize uint64
 }
 
 // row names a member, with its aliases after "|". A leading "?" marks one that only some JDKs have.
@@ -118,6 +119,11 @@ func (l *layout) rows() []row {
 
 		{&l.threadState, "JavaThread::_thread_state"},
 		{&l.threadAnchor, "JavaThread::_anchor"},
+		{&l.tlab, "Thread::_tlab"},
+		{&l.tlabStart, "ThreadLocalAllocBuffer::_start"},
+		{&l.allocated, "Thread::_allocated_bytes"},
+		{&l.tlabTop, "ThreadLocalAllocBuffer::_top"},
+		{&l.pendingMonitor, "JavaThread::_current_pending_monitor|Thread::_current_pending_monitor"},
 		{&l.stackBase, "JavaThread::_stack_base"},
 		{&l.stackSize, "JavaThread::_stack_size"},
 		{&l.osThread, "JavaThread::_osthread|Thread::_osthread"},
@@ -166,6 +172,6 @@ func (l *layout) resolve(t *tables) error {
 		return fmt.Errorf("JDK 23 and 24 keep their debug data in a form of their own")
 	}
 	l.blockSize, l.constMethodSize, l.poolSize = t.sizes["HeapBlock"], t.sizes["ConstMethod"], t.sizes["ConstantPool"]
-	l.flagSize = max(t.sizes["JVMFlag"], t.sizes["Flag"])
+	l.flagSize, l.methodSize = max(t.sizes["JVMFlag"], t.sizes["Flag"]), t.sizes["Method"]
 	return nil
 }

@@ -10,9 +10,12 @@ import (
 // ThreadLayout gives the offsets in a JavaThread that a copy of its state needs.
 type ThreadLayout struct {
 	State, Anchor, StackBase, StackSize uint64
-	DeoptArray, DeoptCount              uint64 // a pointer in the thread, and a count behind it
-	Object, VirtualThread               uint64 // the java.lang.Thread; VirtualThread is 0 before JDK 21
-	ObjectIsHandle                      bool
+	PendingMonitor                      uint64
+	// A thread has allocated the first of these, and the distance between the other two.
+	Allocated, AllocationStart, AllocationTop uint64
+	DeoptArray, DeoptCount                    uint64 // a pointer in the thread, and a count behind it
+	Object, VirtualThread                     uint64 // the java.lang.Thread; VirtualThread is 0 before JDK 21
+	ObjectIsHandle                            bool
 }
 
 // ThreadLayout describes a JavaThread.
@@ -20,6 +23,8 @@ func (vm *VM) ThreadLayout() ThreadLayout {
 	return ThreadLayout{
 		State: vm.threadState.offset, Anchor: vm.threadAnchor.offset,
 		StackBase: vm.stackBase.offset, StackSize: vm.stackSize.offset,
+		Allocated: vm.allocated.offset, AllocationStart: vm.tlab.offset + vm.tlabStart.offset,
+		AllocationTop: vm.tlab.offset + vm.tlabTop.offset, PendingMonitor: vm.pendingMonitor.offset,
 		DeoptArray: vm.deoptArray.offset, DeoptCount: vm.deoptCount.offset,
 		Object: vm.threadObject.offset, VirtualThread: vm.virtualThread.offset, ObjectIsHandle: vm.Version >= 16,
 	}
@@ -29,6 +34,16 @@ func (vm *VM) ThreadLayout() ThreadLayout {
 func (vm *VM) ThreadID(addr uint64) (int, error) {
 	tid := vm.mem.Int(vm.get(addr, vm.osThread)+vm.threadID.offset, 4)
 	return int(tid), vm.mem.Err()
+}
+
+// Park finds the native method that parks a thread: its class, and the C function that it is bound to.
+func (vm *VM) Park(classes Classes) (class string, function uint64, err error) {
+	if class = "jdk/internal/misc/Unsafe"; vm.Version == 8 {
+		class = "sun/misc/Unsafe"
+	}
+	id, err := classes.MethodID(class, "park", "(ZJ)V")
+	function = vm.mem.Word(vm.mem.Word(id) + vm.methodSize) // it follows the Method
+	return class, function, errors.Join(err, vm.mem.Err())
 }
 
 // Classes is the part of JNI that finds the members of Java classes.

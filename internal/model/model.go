@@ -38,7 +38,8 @@ type Profile struct {
 	Duration time.Duration
 	Comments []string
 
-	counts int // index in Types of the raw number of samples, or -1
+	foldsWaits bool
+	counts     int // index in Types of the raw number of samples, or -1
 }
 
 // Sample is a stack and its values.
@@ -47,6 +48,7 @@ type Sample struct {
 	Values     []int64
 	Thread     string
 	ThreadKind string
+	Waiting    bool // its wall time is not that of a running thread
 }
 
 // New builds the model of the samples that s selects. It changes p.
@@ -74,7 +76,13 @@ func New(p *profile.Profile, s Selection) (*Profile, error) {
 	if err := s.Apply(p); err != nil {
 		return nil, err
 	}
-	return m, m.addSamples(p)
+	if err := m.addSamples(p); err != nil {
+		return nil, err
+	}
+	if m.foldsWaits = !s.Unfolded; m.foldsWaits {
+		m.foldIdle()
+	}
+	return m, nil
 }
 
 // sumTypes adds magnitudes, as pprof does. That they fit lets every later sum go unchecked.
@@ -142,6 +150,7 @@ func (m *Profile) addSamples(p *profile.Profile) error {
 		m.Samples[i] = Sample{
 			Stack: slices.Clip(stacks[from:]), Values: s.Value,
 			Thread: cmp.Or(label(s, schema.ThreadLabel), "[no thread]"), ThreadKind: label(s, schema.ThreadKindLabel),
+			Waiting: cmp.Or(label(s, schema.StateLabel), schema.Running) != schema.Running,
 		}
 	}
 	return nil

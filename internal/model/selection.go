@@ -14,10 +14,11 @@ import (
 
 // Selection picks a sample type and samples. Its zero value is the default type and every sample.
 type Selection struct {
-	Type   string
-	Focus  *regexp.Regexp // keeps stacks with a matching method
-	Ignore *regexp.Regexp // drops them
-	Labels []Label        // all must match
+	Type     string
+	Focus    *regexp.Regexp // keeps stacks with a matching method
+	Ignore   *regexp.Regexp // drops them
+	Unfolded bool           // shows idle threads and the JDK's ways of waiting as they were recorded
+	Labels   []Label        // all must match
 }
 
 // Label keeps the samples that have a matching value for a key.

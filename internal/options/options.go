@@ -3,16 +3,23 @@
 package options
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
 
 // DefaultFile is where a profile goes unless the user names a file.
 const DefaultFile = "profile.pb.gz"
+
+// Events.
+const (
+	CPU   = "cpu"
+	Wall  = "wall"
+	Alloc = "alloc"
+	Live  = "live"
+	Lock  = "lock"
+)
 
 // Engines.
 const (
@@ -36,15 +43,18 @@ const (
 
 // Config is a complete, checked set of options.
 type Config struct {
-	Events   []string
-	Interval time.Duration
-	Engine   string
-	File     string        // empty for DefaultFile
-	Duration time.Duration // 0 is until exit
-	Memory   int           // bytes
-	Timer    string
-	Stacks   string
-	Threads  int // 0 is the number of CPUs
+	Events        []string
+	Interval      time.Duration // of cpu, or of wall if there is no cpu
+	WallInterval  time.Duration
+	AllocInterval int // bytes
+	LockInterval  time.Duration
+	Engine        string
+	File          string        // empty for DefaultFile
+	Duration      time.Duration // 0 is until exit
+	Memory        int           // bytes
+	Timer         string
+	Stacks        string
+	Threads       int // 0 is the number of CPUs
 }
 
 // Option is one row of the table.
@@ -58,9 +68,18 @@ type Option struct {
 
 // Table lists every option.
 var Table = []Option{
-	{"events", "LIST", "cpu", "what to sample, joined by +", setEvents},
-	{"interval", "DURATION", "10ms", "CPU time between samples, from 100us to 1m", func(c *Config, v string) (err error) {
+	{"events", "LIST", "cpu", "any of cpu, wall, alloc, live and lock, joined by +", setEvents},
+	{"interval", "DURATION", "10ms for cpu, 50ms for wall", "time between samples, from 100us to 1m", func(c *Config, v string) (err error) {
 		c.Interval, err = duration(v, 100*time.Microsecond, time.Minute)
+		c.WallInterval = c.Interval
+		return err
+	}},
+	{"alloc-interval", "SIZE", "512KiB", "bytes between samples of alloc and live, on average, from 1KiB to 1GiB", func(c *Config, v string) (err error) {
+		c.AllocInterval, err = size(v, 1<<10, 1<<30)
+		return err
+	}},
+	{"lock-interval", "DURATION", "100us", "a shorter wait for a lock is sampled in proportion to its length; 0 takes every wait", func(c *Config, v string) (err error) {
+		c.LockInterval, err = duration(v, 0, time.Minute)
 		return err
 	}},
 	{"engine", "NAME", Signal, "signal, or safepoint to sample without signals", func(c *Config, v string) (err error) {
@@ -100,7 +119,8 @@ var engineOf = map[string]string{"timer": Signal, "stacks": Safepoint, "threads"
 // Parse reads "key=value,key=value". Case and surrounding spaces matter only inside a path.
 func Parse(text string) (Config, error) {
 	c := Config{
-		Events: []string{"cpu"}, Interval: 10 * time.Millisecond, Engine: Signal,
+		Events: []string{CPU}, Interval: 10 * time.Millisecond, WallInterval: 50 * time.Millisecond,
+		AllocInterval: 512 << 10, LockInterval: 100 * time.Microsecond, Engine: Signal,
 		Memory: 16 << 20, Timer: AutoTimer, Stacks: CopyStacks,
 	}
 	var seen []string
@@ -129,8 +149,17 @@ func Parse(text string) (Config, error) {
 			return c, fmt.Errorf("option %s needs engine=%s", name, engine)
 		}
 	}
+	if c.Has(Wall) && c.Engine != Signal {
+		return c, fmt.Errorf("events=%s needs engine=%s", Wall, Signal)
+	}
+	if !c.Has(CPU) {
+		c.Interval = c.WallInterval
+	}
 	return c, nil
 }
+
+// Has reports whether an event is among those to sample.
+func (c Config) Has(event string) bool { return slices.Contains(c.Events, event) }
 
 func names() string {
 	var all []string
@@ -143,7 +172,7 @@ func names() string {
 func setEvents(c *Config, list string) error {
 	c.Events = nil
 	for word := range strings.SplitSeq(list, "+") {
-		event, err := oneOf(strings.TrimSpace(word), "cpu")
+		event, err := oneOf(strings.TrimSpace(word), CPU, Wall, Alloc, Live, Lock)
 		if err != nil {
 			return err
 		}
@@ -152,31 +181,4 @@ func setEvents(c *Config, list string) error {
 		}
 	}
 	return nil
-}
-
-func oneOf(value string, choices ...string) (string, error) {
-	value = strings.ToLower(value)
-	if !slices.Contains(choices, value) {
-		return "", fmt.Errorf("use %s", strings.Join(choices, " or "))
-	}
-	return value, nil
-}
-
-func duration(value string, least, most time.Duration) (time.Duration, error) {
-	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(value, " ", "")))
-	if err != nil {
-		return 0, errors.New("use a number with a unit, such as 500us, 10ms or 30s")
-	}
-	if d < least || d > most {
-		return 0, fmt.Errorf("it must be from %v to %v", least, most)
-	}
-	return d, nil
-}
-
-func number(value string, least, most int) (int, error) {
-	n, err := strconv.Atoi(value)
-	if err != nil || n < least || n > most {
-		return 0, fmt.Errorf("use a whole number from %d to %d", least, most)
-	}
-	return n, nil
 }

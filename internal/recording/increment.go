@@ -40,11 +40,7 @@ func (r *Recording) Since(c *Cursor) (added, pending *profile.Profile, anew bool
 		at += len(cell.Values)
 	}
 	held := r.newExcerpt()
-	for i := range r.threads {
-		for _, h := range r.threads[i].held {
-			h.addTo(held.Tree, held.place(h.leaf))
-		}
-	}
+	r.pending(func(at place, what charge) { held.Add(held.place(at.node), at.labels, r.columns.values(what)...) })
 	return r.export(grown.Tree), r.export(held.Tree), anew
 }
 
@@ -56,7 +52,7 @@ type excerpt struct {
 }
 
 func (r *Recording) newExcerpt() excerpt {
-	return excerpt{cct.New(len(sampleTypes), 0, r.table.Named(frames.Marker, schema.Folded)), r.tree, map[cct.Node]cct.Node{cct.Root: cct.Root}}
+	return excerpt{cct.New(len(r.columns.types), 0, r.table.Named(frames.Marker, schema.Folded)), r.tree, map[cct.Node]cct.Node{cct.Root: cct.Root}}
 }
 
 func (e excerpt) place(n cct.Node) cct.Node {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"jprof/cct"
+	"jprof/internal/frames"
 	"jprof/internal/schema"
 )
 
@@ -14,6 +15,7 @@ import (
 const (
 	maxNames    = 8192
 	maxPatterns = 1024
+	maxDerived  = 1 << 15
 )
 
 // Names of threads that have none of their own.
@@ -28,10 +30,20 @@ var number = regexp.MustCompile(`[0-9]+`)
 
 type threadLabel struct{ name, kind string }
 
+// labelSet is a thread's labels, or those of an earlier set with one more.
+type labelSet struct {
+	thread     threadLabel
+	base       cct.Labels
+	key, value string
+}
+
 // labels numbers the sets of labels in use.
 type labels struct {
-	ids  map[threadLabel]cct.Labels
-	sets []map[string][]string
+	ids     map[threadLabel]cct.Labels
+	sets    []labelSet
+	names   int // sets that are only a thread's
+	derived map[labelSet]cct.Labels
+	classes map[string]string // by signature
 
 	virtual map[uint64]cct.Labels // by the id of a virtual thread
 	blanks  map[cct.Labels]bool   // sets that stand for a virtual thread, true until its name is known
@@ -42,9 +54,9 @@ func (l *labels) find(name, kind string) cct.Labels {
 		name = virtualThread
 	}
 	key := threadLabel{cmp.Or(name, unnamedThread), kind}
-	if _, ok := l.ids[key]; !ok && len(l.sets) >= maxNames {
+	if _, ok := l.ids[key]; !ok && l.names >= maxNames {
 		key.name = number.ReplaceAllString(name, "N")
-		if _, ok := l.ids[key]; !ok && len(l.sets) >= maxNames+maxPatterns {
+		if _, ok := l.ids[key]; !ok && l.names >= maxNames+maxPatterns {
 			key.name = otherThread
 		}
 	}
@@ -54,7 +66,8 @@ func (l *labels) find(name, kind string) cct.Labels {
 			l.ids = map[threadLabel]cct.Labels{}
 		}
 		l.ids[key] = id
-		l.sets = append(l.sets, map[string][]string{schema.ThreadLabel: {key.name}, schema.ThreadKindLabel: {key.kind}})
+		l.sets = append(l.sets, labelSet{thread: key})
+		l.names++
 	}
 	return id
 }
@@ -90,4 +103,53 @@ func (l *labels) recall(thread uint64) cct.Labels {
 	return blank
 }
 
-func (l *labels) pprof(id cct.Labels) map[string][]string { return l.sets[id] }
+// with adds a label to a thread's. Past maxDerived such sets, new ones lose the thread's name, and
+// past twice as many, their value too.
+func (l *labels) with(base cct.Labels, key, value string) cct.Labels {
+	set := labelSet{base: base, key: key, value: value}
+	if _, ok := l.derived[set]; !ok && len(l.derived) >= maxDerived {
+		set.base = l.find(otherThread, l.sets[base].thread.kind)
+		if _, ok := l.derived[set]; !ok && len(l.derived) >= 2*maxDerived {
+			set.value = "[other]"
+		}
+	}
+	id, ok := l.derived[set]
+	if !ok {
+		if id = cct.Labels(len(l.sets)); l.derived == nil {
+			l.derived = map[labelSet]cct.Labels{}
+		}
+		l.derived[set], l.sets = id, append(l.sets, set)
+	}
+	return id
+}
+
+func (l *labels) withClass(base cct.Labels, signature []byte) cct.Labels {
+	if len(signature) == 0 {
+		return base
+	}
+	class, ok := l.classes[string(signature)]
+	if !ok {
+		if l.classes == nil || len(l.classes) > maxDerived {
+			l.classes = map[string]string{}
+		}
+		class = frames.JavaClass(string(signature))
+		l.classes[string(signature)] = class
+	}
+	return l.with(base, schema.ClassLabel, class)
+}
+
+// pprof returns a function that spells sets out, each once.
+func (l *labels) pprof() func(cct.Labels) map[string][]string {
+	spelt := make([]map[string][]string, len(l.sets))
+	return func(id cct.Labels) map[string][]string {
+		if spelt[id] == nil {
+			set := l.sets[id]
+			spelt[id] = map[string][]string{}
+			if set.key != "" {
+				spelt[id][set.key], set = []string{set.value}, l.sets[set.base]
+			}
+			spelt[id][schema.ThreadLabel], spelt[id][schema.ThreadKindLabel] = []string{set.thread.name}, []string{set.thread.kind}
+		}
+		return spelt[id]
+	}
+}

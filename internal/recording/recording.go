@@ -3,19 +3,15 @@
 package recording
 
 import (
-	"fmt"
-	"slices"
 	"sync"
 	"time"
-
-	"github.com/google/pprof/profile"
 
 	"jprof/cct"
 	"jprof/internal/export"
 	"jprof/internal/frames"
 	"jprof/internal/hotspot"
-	"jprof/internal/kernel"
 	"jprof/internal/native"
+	"jprof/internal/options"
 	"jprof/internal/sample"
 	"jprof/internal/schema"
 	"jprof/stacktrace"
@@ -29,6 +25,8 @@ type Source struct {
 	NewStubs func() []hotspot.Stub
 	// NativeName gives the present name of a thread that is not Java's, or "" if it has none of its own.
 	NativeName func(slot int) string
+	// Clock is the one that wall samples are dated by.
+	Clock func() time.Duration
 }
 
 // Recording is safe for concurrent use through its exported methods, apart from those of
@@ -36,6 +34,8 @@ type Source struct {
 type Recording struct {
 	mu      sync.Mutex
 	source  Source
+	config  options.Config
+	columns columns
 	table   *frames.Table
 	tree    *cct.Tree
 	tracer  *stacktrace.Tracer
@@ -47,13 +47,22 @@ type Recording struct {
 	stale   bool
 	unloads uint64
 
+	spans                       map[spanKey]span
+	states                      map[cct.Node]string
+	ended                       time.Duration
+	heap                        heap
+	ticks, objects, contentions counter
+
 	samples, frames, reused int64
 }
 
-// New starts a recording whose tree may take limit bytes.
-func New(source Source, limit int) *Recording {
-	r := &Recording{source: source, table: frames.NewTable()}
-	r.tree = cct.New(len(sampleTypes), limit, r.table.Named(frames.Marker, schema.Folded))
+// New starts a recording of the events of c.
+func New(source Source, c options.Config) *Recording {
+	r := &Recording{
+		source: source, config: c, columns: newColumns(c.Events), table: frames.NewTable(),
+		spans: map[spanKey]span{}, states: map[cct.Node]string{}, heap: heap{freed: map[cct.Node]int{}},
+	}
+	r.tree = cct.New(len(r.columns.types), c.Memory, r.table.Named(frames.Marker, schema.Folded))
 	r.namer = export.Namer{Table: r.table, Libraries: source.Libraries}
 	if source.VM != nil {
 		r.tracer = stacktrace.New(source.VM, source.Libraries, r.table, r.tree)
@@ -83,6 +92,10 @@ func (r *Recording) NextRound() {
 
 // Sample implements capture.Reader.
 func (r *Recording) Sample(s *sample.Record) {
+	if s.Event == sample.WallUntil {
+		r.endSpan(spanOf(s), time.Duration(s.Weight))
+		return
+	}
 	r.makeRoom()
 	t := r.thread(s.Slot)
 	var traced stacktrace.Result
@@ -94,37 +107,22 @@ func (r *Recording) Sample(s *sample.Record) {
 		r.unloads = max(r.unloads, s.Epoch.Unloads)
 		r.count(traced.Frames, traced.Reused)
 	}
-	labels := r.labelsOf(t, s, traced)
-	switch {
-	case s.Weight == 0:
-		r.refine(t, traced)
-	case s.Coarse:
-		r.hold(t, traced, labels, s.Weight)
-	default:
-		r.add(traced.Leaf, labels, s)
-	}
-}
-
-// add shares a sample's weight among the kernel's records: one signal may follow several periods.
-func (r *Recording) add(leaf cct.Node, labels cct.Labels, s *sample.Record) {
-	var chains time.Duration
-	for range kernel.Chains(s.Kernel) {
-		chains++
-	}
-	left := s.Weight
-	for chain := range kernel.Chains(s.Kernel) {
-		node, weight := leaf, left/chains
-		for i, addr := range slices.Backward(chain) {
-			if i > 0 {
-				addr-- // a call may be the last instruction of its function
-			}
-			node = r.tree.Child(node, r.table.Add(frames.Frame{Kind: frames.Kernel, Address: addr}))
+	at := place{traced.Leaf, r.labelsOf(t, s, traced)}
+	switch s.Event {
+	case sample.CPU:
+		r.addCPU(t, s, traced, at)
+	case sample.Wall, sample.WallFrom:
+		if at.labels = r.labels.with(at.labels, schema.StateLabel, r.stateOf(s, traced.Java)); s.Event == sample.Wall {
+			r.chargeSpan(r.add, span{place: at}, time.Duration(s.Weight))
+		} else {
+			r.endSpan(spanOf(s), time.Duration(s.Weight))
+			r.spans[spanOf(s)] = span{at, time.Duration(s.Weight)}
 		}
-		r.tree.Add(node, labels, 1, int64(weight))
-		left, chains = left-weight, chains-1
-	}
-	if left != 0 {
-		r.tree.Add(leaf, labels, 1, int64(left))
+	case sample.Alloc:
+		r.addAlloc(t, s, at)
+	case sample.Lock:
+		at.labels = r.labels.withClass(at.labels, s.Class)
+		r.add(at, charge{lock, 1, r.contentions.round(float64(s.Weight) / float64(s.Actual)), s.Weight})
 	}
 }
 
@@ -136,16 +134,22 @@ func (r *Recording) Traced(name, kind string, weight time.Duration, merge func(*
 	r.makeRoom()
 	leaf, depth, reused := merge(r.table, r.tree)
 	r.count(depth, reused)
-	r.tree.Add(leaf, r.labels.find(name, kind), 1, int64(weight))
+	r.add(place{leaf, r.labels.find(name, kind)}, charge{cpu, 1, 0, int64(weight)})
 }
 
 // Lost adds samples of which nothing is known but their weight.
-func (r *Recording) Lost(samples int64, weight time.Duration) {
+func (r *Recording) Lost(lost sample.Lost) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if weight != 0 {
-		r.tree.Add(r.marker(schema.Lost), r.labels.find(unknownThread, schema.NativeThread), samples, int64(weight))
+	for event, measure := range map[sample.Event]int{sample.CPU: cpu, sample.Wall: wall, sample.Alloc: alloc, sample.Lock: lock} {
+		if l := lost[event]; l.Weight != 0 {
+			r.add(place{r.marker(schema.Lost), r.labels.find(unknownThread, schema.NativeThread)}, charge{measure, l.Samples, l.Samples, l.Weight})
+		}
 	}
+}
+
+func (r *Recording) add(at place, what charge) {
+	r.tree.Add(at.node, at.labels, r.columns.values(what)...)
 }
 
 func (r *Recording) marker(name string) cct.Node {
@@ -157,31 +161,21 @@ func (r *Recording) count(depth, reused int) {
 }
 
 func (r *Recording) makeRoom() {
-	if r.tree.Full() {
-		r.settleAll(r.tree, true)
-		r.tree.Compact()
+	if !r.tree.Full() {
+		return
 	}
-}
-
-var sampleTypes = []profile.ValueType{{Type: schema.Samples, Unit: "count"}, {Type: schema.CPU, Unit: "nanoseconds"}}
-
-// Profile returns all that has been recorded so far. Its time, period and further comments are the caller's to add.
-func (r *Recording) Profile() *profile.Profile {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	// A plain copy keeps the numbers of nodes, so the samples that are held back can go into it alone.
-	tree := r.tree.Map(func(id frames.ID) frames.ID { return id })
-	r.settleAll(tree, false)
-	return r.export(tree)
-}
-
-func (r *Recording) export(tree *cct.Tree) *profile.Profile {
-	p := &profile.Profile{DefaultSampleType: schema.CPU}
-	for _, t := range sampleTypes {
-		p.SampleType = append(p.SampleType, &t)
+	for i := range r.threads {
+		r.settle(&r.threads[i])
 	}
-	p.PeriodType = p.SampleType[1]
-	p.Comments = []string{fmt.Sprintf("frames: %d in %d stacks, %d of them reused", r.frames, r.samples, r.reused)}
-	export.Fill(p, r.namer.Named(tree), r.table, r.labels.pprof)
-	return p
+	// A thread that is waiting brings its weight along, so that its context is not taken for cold.
+	now := r.wallNow()
+	for _, s := range r.spans {
+		r.chargeSpan(r.add, s, now)
+	}
+	moved := r.tree.Compact()
+	for key, s := range r.spans {
+		r.spans[key] = span{place{moved[s.node], s.labels}, max(s.since, now)}
+	}
+	r.heap.move(moved)
+	clear(r.states)
 }

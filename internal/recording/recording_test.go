@@ -3,12 +3,14 @@ package recording
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"jprof/internal/jvmtest"
+	"jprof/internal/options"
 	"jprof/internal/sample"
 	"jprof/internal/schema"
 )
+
+var cpuOnly = options.Config{Events: []string{options.CPU}, Memory: 1 << 20}
 
 func stacksOf(t *testing.T, r *Recording) jvmtest.Stacks {
 	t.Helper()
@@ -20,11 +22,11 @@ func stacksOf(t *testing.T, r *Recording) jvmtest.Stacks {
 }
 
 func TestEndlessThreadNamesKeepTheTotal(t *testing.T) {
-	r := New(Source{}, 1<<20)
+	r := New(Source{}, cpuOnly)
 	const threads = 30_000
 	for i := range threads {
 		r.Thread(0, schema.JavaThread, fmt.Sprintf("task-%d-%c", i, 0x4e00+i/10))
-		r.Sample(&sample.Record{Marker: schema.Lost, Weight: time.Millisecond})
+		r.Sample(&sample.Record{Marker: schema.Lost, Weight: 1e6})
 	}
 	stacks := stacksOf(t, r)
 	if stacks.CPU() != threads*1e6 || len(stacks) > maxNames+maxPatterns+1 || len(stacks.On("task-N-")) == 0 || len(stacks.On(otherThread)) != 1 {
@@ -33,10 +35,10 @@ func TestEndlessThreadNamesKeepTheTotal(t *testing.T) {
 }
 
 func TestHeldSamplesCountOnceInEachProfile(t *testing.T) {
-	r := New(Source{}, 1<<20)
+	r := New(Source{}, cpuOnly)
 	r.Thread(0, schema.JavaThread, "main")
 	r.Sample(&sample.Record{Marker: schema.NotJava, Coarse: true, Weight: 5})
-	r.Lost(2, 7)
+	r.Lost(sample.Lost{sample.CPU: {Samples: 2, Weight: 7}})
 	for range 2 {
 		if stacks := stacksOf(t, r); stacks.On("main").CPU() != 5 || stacks.With(schema.Lost).CPU() != 7 || stacks.Sum(schema.Samples) != 3 {
 			t.Errorf("got %v", stacks)
@@ -45,7 +47,7 @@ func TestHeldSamplesCountOnceInEachProfile(t *testing.T) {
 }
 
 func TestVirtualThreadGetsItsNameLater(t *testing.T) {
-	r := New(Source{}, 1<<20)
+	r := New(Source{}, cpuOnly)
 	for _, name := range []sample.Name{{}, {Bytes: []byte("request"), Known: true}, {}} {
 		r.Sample(&sample.Record{Marker: schema.Lost, Weight: 1, Mounted: 9, Name: name})
 	}

@@ -24,6 +24,8 @@ type thread struct {
 	// The names in the latest samples of the thread itself and of a virtual thread on it.
 	own, mounted lastName
 
+	allocs allocs
+
 	held      map[cct.Node]held // by Java context
 	heldSince time.Time
 }
@@ -44,7 +46,8 @@ func (r *Recording) thread(slot int) *thread {
 // Thread implements capture.Reader.
 func (r *Recording) Thread(slot int, kind, name string) {
 	t := r.thread(slot)
-	t.settle(r.tree, true)
+	r.settle(t)
+	r.endSpan(spanKey{slot: slot}, r.wallNow())
 	*t = thread{name: frames.Text(name), kind: kind}
 }
 
@@ -109,7 +112,7 @@ func (r *Recording) sweep() {
 			t.trace = stacktrace.Trace{}
 		}
 		if r.now.Sub(t.heldSince) > patience {
-			t.settle(r.tree, true)
+			r.settle(t)
 		}
 	}
 }

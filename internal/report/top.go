@@ -25,6 +25,7 @@ type Row struct {
 
 // NewTop keeps the heaviest rows, by self or by total. A limit of 0 keeps all.
 func NewTop(m *model.Profile, by model.By, byTotal bool, limit int) *Top {
+	m.ChargeWaitsToCallers()
 	t := &Top{Summary: Summarise(m), By: by, Rows: []Row{}}
 	groups := m.Group(by)
 	for i, w := range groups.Weights(m.Selected) {

@@ -35,6 +35,7 @@ type Sample struct {
 	Context     Context
 	Interrupted bool   // the registers are set; otherwise only the anchor is
 	InJava      bool   // the VM counted the thread as running Java code
+	Unmounted   bool   // it is a virtual thread with only frozen frames
 	Truncated   bool   // Stack stops short of the stack's base
 	Rebuilding  uint64 // interpreter frames that a deoptimisation is building, above the anchor
 	Code        uint64 // the 8 bytes at the interrupted instruction

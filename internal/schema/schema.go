@@ -1,17 +1,37 @@
 // Package schema names what the agent writes into a pprof file and the reports read from it.
-// It imports nothing. docs/format.md describes the same names for users.
+// It imports nothing of ours. docs/format.md describes the same names for users.
 package schema
+
+import "strings"
 
 // Sample types.
 const (
-	Samples = "samples"
-	CPU     = "cpu"
+	Samples      = "samples"
+	CPU          = "cpu"
+	Wall         = "wall"
+	AllocObjects = "alloc_objects"
+	AllocSpace   = "alloc_space"
+	InuseObjects = "inuse_objects"
+	InuseSpace   = "inuse_space"
+	Contentions  = "contentions"
+	Delay        = "delay"
 )
 
 // Labels of a sample.
 const (
 	ThreadLabel     = "thread"
 	ThreadKindLabel = "thread_kind"
+	StateLabel      = "state" // of wall time
+	ClassLabel      = "class" // of an allocated object, or of a lock
+)
+
+// Values of StateLabel.
+const (
+	Running  = "running"
+	Locked   = "lock"
+	Parked   = "parked"
+	Sleeping = "sleeping"
+	IO       = "io"
 )
 
 // Values of ThreadKindLabel.
@@ -41,7 +61,7 @@ const (
 	Folded = "[folded]"
 	// ThreadStart holds the time that a thread uses before it runs any Java code.
 	ThreadStart = "[thread start]"
-	// NotJava holds the time of a thread that is not Java's, where the engine cannot see its stack.
+	// NotJava holds the time of a thread without Java frames, where its native ones were not taken.
 	NotJava = "[no Java stack]"
 	// UnresolvedPrefix begins the name of every frame that Unresolved makes.
 	UnresolvedPrefix = "[unresolved: "
@@ -49,3 +69,8 @@ const (
 
 // Unresolved names the marker for frames that could not be traced.
 func Unresolved(reason string) string { return UnresolvedPrefix + reason + "]" }
+
+// InJDK reports whether a function is one of the JDK's own methods.
+func InJDK(function string) bool {
+	return strings.HasPrefix(function, "java.") || strings.HasPrefix(function, "jdk.") || strings.HasPrefix(function, "sun.")
+}

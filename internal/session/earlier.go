@@ -46,11 +46,11 @@ func (e *earlierCode) count(r capture.Reader) capture.Reader {
 func (e *earlierCode) Sample(s *sample.Record) {
 	const pc = sample.Registers - 1
 	e.Reader.Sample(s)
-	if e.total += s.Weight; s.Marker != "" || !s.Interrupted || !e.vm.InCode(s.Context[pc]) {
+	if e.total += time.Duration(s.Weight); s.Marker != "" || !s.Interrupted || !e.vm.InCode(s.Context[pc]) {
 		return
 	}
 	if b, err := e.vm.Blob(s.Context[pc]); err == nil && b.Kind == hotspot.CompiledBlob && b.CompileID() <= lastEarlier {
-		e.earlier += s.Weight
+		e.earlier += time.Duration(s.Weight)
 	}
 }
 

@@ -1,8 +1,11 @@
 package session
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
+	"jprof/internal/events"
 	"jprof/internal/options"
 	"jprof/internal/recording"
 	"jprof/internal/shim"
@@ -19,20 +22,43 @@ type engine interface {
 	Comments() []string
 }
 
+// sampling is the engine with the events that the JVM reports itself.
+type sampling struct {
+	engine
+	events    *events.Events // nil for cpu alone
+	recording *recording.Recording
+	notes     []string
+}
+
+func (s *sampling) Stop() {
+	s.engine.Stop()
+	if s.recording.EndWall(); s.events != nil {
+		s.events.Stop()
+	}
+}
+
+func (s *sampling) Comments() []string { return append(s.engine.Comments(), s.notes...) }
+
+// miss tells the user of an event that cannot be had, at once and in the profile.
+func (s *sampling) miss(event string, why error) {
+	shim.Say("cannot sample %s: %v", event, why)
+	s.notes = append(s.notes, fmt.Sprintf("note: cannot sample %s: %v", event, why))
+}
+
 // startSampling makes the recording, starts the engine, and gives it the threads that exist.
 func (s *Session) startSampling(env jvmti.Env) (err error) {
 	source := s.vm.source()
 	source.NativeName = s.census.nativeName
-	s.recording = recording.New(source, s.config.Memory)
-	if s.vm.unknown != nil {
+	s.recording = recording.New(source, s.config)
+	all := &sampling{recording: s.recording}
+	if s.config.Engine == options.Safepoint && s.config.Has(options.CPU) || s.vm.unknown != nil {
 		s.config.Engine = options.Safepoint
-	}
-	if s.config.Engine == options.Safepoint {
-		s.engine, err = safepoint.Start(s.config, s.recording, s.vm.unknown)
+		all.engine, err = safepoint.Start(s.config, s.recording, s.vm.unknown)
 	} else {
-		s.engine, err = signals.Start(s.config)
+		s.config.Engine = options.Signal
+		all.engine, err = signals.Start(s.config)
 	}
-	if err != nil {
+	if s.engine = all; err != nil {
 		return err
 	}
 	s.started = time.Now()
@@ -41,5 +67,21 @@ func (s *Session) startSampling(env jvmti.Env) (err error) {
 	}
 	s.census.start()
 	s.engine.Tend()
+	s.startEvents(all)
 	return nil
+}
+
+func (s *Session) startEvents(all *sampling) {
+	others := slices.DeleteFunc(slices.Clone(s.config.Events), func(event string) bool { return event == options.CPU })
+	failure := s.vm.unknown
+	if len(others) > 0 && failure == nil {
+		all.events, failure = events.Start(s.config, s.vm.hotspot, s.recording)
+	}
+	for _, event := range others {
+		if failure != nil {
+			all.miss(event, failure)
+		} else if why := all.events.Missing[event]; why != nil {
+			all.miss(event, why)
+		}
+	}
 }

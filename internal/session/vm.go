@@ -75,5 +75,7 @@ func (v *vm) describe(env jvmti.Env) (err error) {
 
 func (v *vm) source() recording.Source {
 	program, _ := os.Executable()
-	return recording.Source{VM: v.hotspot, Libraries: native.NewLibraries(shim.Memory{}, shim.LinkList(), program), NewStubs: v.stubs.New}
+	return recording.Source{
+		VM: v.hotspot, Libraries: native.NewLibraries(shim.Memory{}, shim.LinkList(), program), NewStubs: v.stubs.New, Clock: capture.Clock,
+	}
 }

@@ -32,14 +32,15 @@ type Engine struct {
 	interval time.Duration
 	timer    string
 	sampler  *sampler
+	wall     *wallSampler
 }
 
 // Start chooses a timer, and opens the table of threads.
 func Start(c options.Config) (*Engine, error) {
 	e := &Engine{interval: c.Interval, timer: options.SamplerTimer}
 	timers := &C.jprof_timers
-	*timers = C.struct_jprof_timers{interval: C.int64_t(c.Interval), period: C.int64_t(float64(c.Interval) * offStep)}
-	if c.Timer != options.SamplerTimer {
+	*timers = C.struct_jprof_timers{interval: C.int64_t(c.Interval), period: C.int64_t(float64(c.Interval) * offStep), cpu: C.bool(c.Has(options.CPU))}
+	if c.Timer != options.SamplerTimer && c.Has(options.CPU) {
 		attr := perfAttr()
 		switch err := probePerf(attr); {
 		case err == nil:
@@ -50,10 +51,13 @@ func Start(c options.Config) (*Engine, error) {
 			return nil, fmt.Errorf("timer=perf cannot work here: %w; leave the option out", err)
 		}
 	}
-	if !timers.perf && !C.jprof_sampler_install() {
+	if (c.Has(options.Wall) || c.Has(options.CPU) && !bool(timers.perf)) && !bool(C.jprof_sampler_install()) {
 		return nil, errors.New("every real-time signal is in use; use engine=safepoint")
 	}
 	capture.SetEngine(unsafe.Pointer(&C.jprof_signal_engine))
+	if c.Has(options.Wall) {
+		e.wall = startWall(c.WallInterval)
+	}
 	return e, nil
 }
 
@@ -69,6 +73,9 @@ func (e *Engine) Tend() {
 func (e *Engine) Stop() {
 	if e.sampler != nil {
 		e.sampler.ticker.Stop()
+	}
+	if e.wall != nil {
+		e.wall.ticker.Stop()
 	}
 }
 

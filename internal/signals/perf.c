@@ -57,7 +57,7 @@ void jprof_perf_unwatch(struct jprof_watch *watch) {
 // Only a descriptor could change an event's period, so the first sample replaces the event.
 static void first_sample(struct jprof_watch *watch, uint16_t slot, int64_t now, void *context) {
     int64_t elapsed = now - watch->charged, period = jprof_timers.period;
-    jprof_capture_self(slot, elapsed > period ? elapsed : period, context, NULL);
+    jprof_capture_self(slot, (struct jprof_charge){.weight = elapsed > period ? elapsed : period}, context, NULL);
     watch->charged = now;
     watch->generation++;
     jprof_perf_unwatch(watch);
@@ -74,15 +74,15 @@ static void steady_sample(struct jprof_watch *watch, uint16_t slot, int64_t now,
     uint64_t head = __atomic_load_n(&header->data_head, __ATOMIC_ACQUIRE), tail = header->data_tail;
     int64_t weight = now - watch->charged, period = jprof_timers.period;
     if (head - tail <= USER_RECORD) {
-        jprof_capture_self(slot, weight > 0 ? weight : 1, context, NULL);
+        jprof_capture_self(slot, (struct jprof_charge){.weight = weight > 0 ? weight : 1}, context, NULL);
     } else {
         // The signal has waited for the return to user mode. Only the periods that ended in the
         // kernel are this sample's: the rest of the last one belongs to the next.
         weight = weight > 2 * period ? weight - weight % period : period;
         uint32_t start = tail % PAGE, size = (uint32_t)(head - tail), first = size < PAGE - start ? size : PAGE - start;
         const char *data = watch->ring + PAGE;
-        struct jprof_kernel_records records = {{data + start, data}, {first, size - first}};
-        jprof_capture_self(slot, weight, context, &records);
+        struct jprof_detail records = {{data + start, data}, {first, size - first}};
+        jprof_capture_self(slot, (struct jprof_charge){.weight = weight}, context, &records);
     }
     watch->charged += weight;
     __atomic_store_n(&header->data_tail, head, __ATOMIC_RELEASE);

@@ -31,12 +31,12 @@ static void on_tick(struct jprof_watch *watch, uint16_t slot, void *context) {
     }
     watch->credit -= nominal;
     if (!may_interrupt(slot)) {
-        jprof_capture_self(slot, 0, context, NULL);
+        jprof_capture_self(slot, (struct jprof_charge){0}, context, NULL);
     } else if (watch->ticks_pay) {
         int64_t weight = nominal + (watch->owed - nominal) / GAIN;
         if (weight > 0) {
             watch->owed -= weight;
-            jprof_capture_self(slot, weight, context, NULL);
+            jprof_capture_self(slot, (struct jprof_charge){.weight = weight}, context, NULL);
         }
     }
 }
@@ -52,12 +52,16 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     }
     struct jprof_watch *watch = jprof_enter(tag);
     if (watch != NULL) {
-        if (info->si_code == SI_TIMER) {
+        if (watch->owed_wall > 0 && may_interrupt(slot)) {
+            struct jprof_charge charge = {.event = JPROF_WALL, .weight = atomic_exchange(&watch->owed_wall, 0)};
+            jprof_capture_self(slot, charge, context, NULL);
+        }
+        if (watch->by_sampler && info->si_code == SI_TIMER) {
             on_tick(watch, slot, context);
-        } else {
+        } else if (watch->by_sampler) {
             // If the thread has left Java by now, its debt waits for a sample that is in Java.
             int64_t weight = may_interrupt(slot) && watch->owed > 0 ? atomic_exchange(&watch->owed, 0) : 0;
-            jprof_capture_self(slot, weight, context, NULL);
+            jprof_capture_self(slot, (struct jprof_charge){.weight = weight}, context, NULL);
         }
         jprof_unlock(watch);
     }
@@ -103,8 +107,7 @@ void jprof_sampler_tick(uint16_t slot) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = sampler_signal};
     event.sigev_value.sival_ptr = (void *)jprof_tag(slot);
     event._sigev_un._tid = jprof_threads.id[slot];
-    if (watch->by_sampler &&
-        syscall(SYS_timer_create, jprof_thread_clock(event._sigev_un._tid), &event, &watch->timer) == 0) {
+    if (event._sigev_un._tid != 0 && syscall(SYS_timer_create, jprof_thread_clock(event._sigev_un._tid), &event, &watch->timer) == 0) {
         // A timer that is due as it is set fires at once, in the middle of whatever call is running.
         struct itimerspec period = {.it_interval.tv_nsec = 1000, .it_value.tv_nsec = 1000 * 1000};
         syscall(SYS_timer_settime, watch->timer, 0, &period, NULL);
@@ -121,7 +124,11 @@ void jprof_sampler_unwatch(uint16_t slot) {
     // Ticks are a fair sample without the little that they are behind or ahead.
     int64_t owed = atomic_exchange(&watch->owed, 0);
     if (owed > (watch->ticks_pay ? 4 * (jprof_timers.interval + kernel_tick) : 0)) {
-        jprof_capture_weight(slot, owed, JPROF_UNREACHED);
+        jprof_capture_marker(slot, owed, JPROF_UNREACHED);
+    }
+    struct jprof_charge wall = {.event = JPROF_WALL, .weight = atomic_exchange(&watch->owed_wall, 0), .flags = JPROF_UNREACHED};
+    if (wall.weight > 0) {
+        jprof_capture_weight(slot, wall);
     }
     watch->ticking = false;
     watch->by_sampler = watch->ticks_pay = watch->signalled = 0;

@@ -30,10 +30,30 @@ type sampler struct {
 }
 
 type sampled struct {
-	serial    uint32
-	calls     int           // how often it was caught in a native call
-	waryUntil time.Duration // it gets no signal before this
-	unpaid    time.Duration // time in native calls that were too short to copy
+	serial uint32
+	habit
+	unpaid time.Duration // time in native calls that were too short to copy
+}
+
+// habit tells whether a thread calls native code so often that it should get no signal.
+type habit struct {
+	calls     int // how often it was seen in a native call
+	waryUntil time.Duration
+}
+
+// sawCall counts each sighting for longer than the last, so start-up is soon forgotten and a habit is not.
+func (h *habit) sawCall(now, interval time.Duration) {
+	const ticksEach, most = 8, 512
+	h.calls = min(h.calls+1, most)
+	h.waryUntil = now + time.Duration(h.calls*ticksEach)*interval
+}
+
+// overdue reports whether the kernel's ticks have left so much time unsampled that they cannot be
+// relied on: short bursts that start from a timer can fall between all of them.
+func overdue(owed, interval time.Duration) bool { return owed > 16*max(interval, 4*time.Millisecond) }
+
+func owe(debt *C.int64_t, more time.Duration) time.Duration {
+	return time.Duration((*atomic.Int64)(unsafe.Pointer(debt)).Add(int64(more)))
 }
 
 func startSampler(interval time.Duration) *sampler {
@@ -63,10 +83,7 @@ func (s *sampler) Look(slot int) (uint32, running.State) {
 		*t = sampled{serial: serial}
 	}
 	if state == running.InNative {
-		// Each sighting counts for longer, so start-up is soon forgotten and a habit is not.
-		const ticksEach, most = 8, 512
-		t.calls = min(t.calls+1, most)
-		t.waryUntil = s.now + time.Duration(t.calls*ticksEach)*s.interval
+		t.sawCall(s.now, s.interval)
 	}
 	return serial, state
 }
@@ -86,15 +103,14 @@ func (s *sampler) caught(slot int, weight time.Duration) {
 		C.jprof_sampler_tick(C.uint16_t(slot))
 		return
 	}
-	owed := time.Duration((*atomic.Int64)(unsafe.Pointer(&watch.owed)).Add(int64(weight)))
-	// Short bursts that start from a timer can fall between all of the kernel's ticks.
-	overdue := owed > 16*max(s.interval, 4*time.Millisecond)
-	if s.now < t.waryUntil && !overdue {
+	owed := owe(&watch.owed, weight)
+	late := overdue(owed, s.interval)
+	if s.now < t.waryUntil && !late {
 		flag(&watch.ticks_pay).Store(1)
 		C.jprof_sampler_tick(C.uint16_t(slot))
 		return
 	}
-	if !overdue {
+	if !late {
 		flag(&watch.ticks_pay).Store(0)
 	}
 	if owed > 0 {

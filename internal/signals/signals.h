@@ -16,6 +16,7 @@ struct jprof_watch {
     int64_t charged; // the reading of the thread's CPU clock up to which samples account for it
 
     _Atomic int64_t owed; // CPU time in Java that the sampler has seen, and no sample carries yet
+    _Atomic int64_t owed_wall; // the same for wall time
     _Atomic uint32_t signalled, ticks_pay;
     bool ticking;
     int timer;
@@ -28,7 +29,7 @@ struct jprof_timers {
     int64_t interval;
     int64_t period;    // perf's
     uint64_t attr[16]; // a struct perf_event_attr; system headers may be older than its sigtrap
-    bool perf;
+    bool cpu, perf;
     _Atomic uint32_t wants_sampler;
 };
 

@@ -64,10 +64,13 @@ static int64_t first_period(void) {
 
 static void watch(uint16_t slot, int64_t spent, uint32_t flag) {
     struct jprof_watch *watch = &jprof_watches[slot];
+    if (!jprof_timers.cpu) {
+        return;
+    }
     int64_t period = jprof_timers.period, first = first_period() - spent;
     if (first <= 0) {
         int64_t missed = (1 - first / period) * period;
-        jprof_capture_weight(slot, missed, flag);
+        jprof_capture_marker(slot, missed, flag);
         first += missed;
     }
     jprof_lock(watch);

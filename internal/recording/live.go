@@ -1,0 +1,89 @@
+package recording
+
+import (
+	"slices"
+
+	"jprof/cct"
+)
+
+// object is a sampled object that no collection is known to have freed.
+type object struct {
+	place
+	ref          uintptr
+	mark         int
+	size, weight int64
+}
+
+// heap follows sampled objects. One that has outlasted a collection is alive. A younger one may be
+// garbage that is not collected yet, so it counts as far as the older objects of its context survive.
+type heap struct {
+	objects []object // in the order of their marks
+	marks   int
+	judged  int              // objects with a lower mark have been through a collection
+	freed   map[cct.Node]int // by context, of those
+}
+
+func (h *heap) add(at place, ref uintptr, size, weight int64) {
+	h.objects, h.marks = append(h.objects, object{at, ref, h.marks, size, weight}), h.marks+1
+}
+
+// ObjectMark is the number of objects sampled so far.
+func (r *Recording) ObjectMark() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.heap.marks
+}
+
+// Objects lists the weak references of the sampled objects that may be alive.
+func (r *Recording) Objects() []uintptr {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	refs := make([]uintptr, len(r.heap.objects))
+	for i, o := range r.heap.objects {
+		refs[i] = o.ref
+	}
+	return refs
+}
+
+// Judge forgets freed objects, which are in the order of Objects. A collection has been over all
+// objects that were sampled before mark.
+func (r *Recording) Judge(freed []uintptr, mark int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	h := &r.heap
+	h.judged = max(h.judged, mark)
+	h.objects = slices.DeleteFunc(h.objects, func(o object) bool {
+		if len(freed) == 0 || freed[0] != o.ref {
+			return false
+		}
+		freed = freed[1:]
+		h.freed[o.node]++
+		return true
+	})
+}
+
+func (h *heap) move(moved []cct.Node) {
+	freed := map[cct.Node]int{}
+	for node, n := range h.freed {
+		freed[moved[node]] += n
+	}
+	h.freed = freed
+	for i := range h.objects {
+		h.objects[i].node = moved[h.objects[i].node]
+	}
+}
+
+func (h *heap) charge(add func(place, charge)) {
+	survivors := map[cct.Node]int{}
+	var count counter
+	for _, o := range h.objects {
+		share := 1.0
+		if o.mark < h.judged {
+			survivors[o.node]++
+		} else if share = float64(survivors[o.node]); share != 0 {
+			share /= share + float64(h.freed[o.node])
+		}
+		bytes := share * float64(o.weight)
+		add(o.place, charge{live, 0, count.round(bytes / float64(o.size)), int64(bytes)})
+	}
+}
