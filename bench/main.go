@@ -17,7 +17,7 @@ var parts = []struct {
 	name string
 	run  func()
 }{
-	{"pause", signalPauses}, {"stacks", brokenStacks}, {"handshakes", safepointPauses}, {"safepoints", paperExperiment},
+	{"pause", signalPauses}, {"stacks", brokenStacks}, {"events", eventCosts}, {"handshakes", safepointPauses}, {"safepoints", paperExperiment},
 }
 
 var (

@@ -33,14 +33,22 @@ uint32_t jprof_thread_state(uint16_t slot) {
     return vm == 0 ? 0 : (uint32_t)member(vm, jprof_layout.state);
 }
 
-uint64_t jprof_glance(uint16_t slot) {
-    uintptr_t vm = jprof_threads.slot[slot].vm;
-    if (vm == 0) {
-        return 0;
-    }
+// After an interval, none of this is in the cache. Asking ahead lets the misses overlap.
+void jprof_glance(uint64_t *glances, uint32_t slots) {
+    enum { AHEAD = 12 };
     const struct jprof_layout *l = &jprof_layout;
-    uint64_t mix = member(vm, l->anchor) * 31 + member(vm, l->anchor + 8) * 1021 + member(vm, l->allocation_top);
-    return mix << 8 | (uint8_t)member(vm, l->state);
+    for (uint32_t slot = 0; slot < slots; slot++) {
+        const char *next = (const char *)jprof_threads.slot[(slot + AHEAD) % JPROF_MAX_THREADS].vm;
+        __builtin_prefetch(next + l->anchor);
+        __builtin_prefetch(next + l->allocation_top);
+        __builtin_prefetch(next + l->state);
+        uintptr_t vm = jprof_threads.slot[slot].vm;
+        glances[slot] = 0;
+        if (vm != 0) {
+            uint64_t mix = member(vm, l->anchor) * 31 + member(vm, l->anchor + 8) * 1021 + member(vm, l->allocation_top);
+            glances[slot] = mix << 8 | (uint8_t)member(vm, l->state);
+        }
+    }
 }
 
 int64_t jprof_allocated(uint16_t slot) {

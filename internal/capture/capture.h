@@ -209,8 +209,8 @@ enum {
 
 // Returns 0 for a thread without a JavaThread.
 uint32_t jprof_thread_state(uint16_t slot);
-// Returns a number that most likely changes if the thread runs Java code, with its state in the low byte.
-uint64_t jprof_glance(uint16_t slot);
+// Gives each slot a number that most likely changes if its thread runs Java code, with its state in the low byte.
+void jprof_glance(uint64_t *glances, uint32_t slots);
 int64_t jprof_allocated(uint16_t slot);
 bool jprof_is_entering_monitor(uint16_t slot);
 // Copies the calling thread, from its signal handler.

@@ -75,10 +75,15 @@ func (t Thread) State() running.State {
 	return stateOf(state[0])
 }
 
-// Glance gives the thread's state, and a number that most likely changes if the thread runs Java code.
-func (t Thread) Glance() (running.State, uint64) {
-	glance := uint64(C.jprof_glance(C.uint16_t(t)))
-	return stateOf(byte(glance)), glance
+// Glance is a number that most likely changes if a thread runs Java code.
+type Glance uint64
+
+// State is that of the thread at the time.
+func (g Glance) State() running.State { return stateOf(byte(g)) }
+
+// GlanceAll fills in the glance of each slot.
+func GlanceAll(glances []Glance) {
+	C.jprof_glance((*C.uint64_t)(unsafe.SliceData(glances)), C.uint32_t(len(glances)))
 }
 
 func stateOf(state byte) running.State {

@@ -18,7 +18,7 @@ type Ticker struct {
 
 // Run ticks until Stop. It takes over the calling goroutine's thread, which ends with the goroutine.
 func (t *Ticker) Run(interval time.Duration, tick func(span time.Duration)) {
-	const longestSleep = 20 * time.Millisecond // bounds how long Run outlasts Stop
+	const longestSleep = 200 * time.Millisecond // bounds how long Run outlasts Stop
 	runtime.LockOSThread()
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
 	for start, span := now(), interval; ; {

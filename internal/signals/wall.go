@@ -4,6 +4,7 @@ package signals
 import "C"
 
 import (
+	"slices"
 	"time"
 
 	"jprof/internal/capture"
@@ -21,6 +22,7 @@ type wallSampler struct {
 	interval, now time.Duration
 	ticks         int
 	threads       []watched
+	glances       []capture.Glance
 }
 
 type watched struct {
@@ -28,7 +30,7 @@ type watched struct {
 	habit
 	open     bool // a sample stands for the thread
 	activity sample.Activity
-	glance   uint64
+	glance   capture.Glance
 	cpu, ran time.Duration // its CPU clock at that sample, and when it was last seen to have moved
 }
 
@@ -36,7 +38,7 @@ type watched struct {
 // state shows nearly every change. So the clock is read for threads that have run lately, and for this
 // many others at a tick.
 const (
-	clocksATick = 256
+	clocksATick = 64
 	lately      = 2 * time.Second
 )
 
@@ -52,6 +54,8 @@ func (w *wallSampler) tick(span time.Duration) {
 	}
 	slots := capture.Slots()
 	w.threads = append(w.threads, make([]watched, max(slots-len(w.threads), 0))...)
+	w.glances = slices.Grow(w.glances[:0], slots)[:slots]
+	capture.GlanceAll(w.glances)
 	turns := 1 + slots/clocksATick
 	for slot := range slots {
 		w.look(capture.Thread(slot), span, (slot+w.ticks)%turns == 0)
@@ -61,7 +65,8 @@ func (w *wallSampler) tick(span time.Duration) {
 
 func (w *wallSampler) look(thread capture.Thread, span time.Duration, turn bool) {
 	t := &w.threads[thread]
-	state, glance := thread.Glance()
+	glance := w.glances[thread]
+	state := glance.State()
 	if serial := thread.Serial(); serial != t.serial {
 		w.close(thread)
 		*t = watched{serial: serial}
