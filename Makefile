@@ -77,6 +77,7 @@ lint: build/include/jvmti.h
 	$$($(GO) env CC) -fsyntax-only -Wall -Wextra -Werror $(C_FLAGS) $(filter-out %_arm64.c,$(filter %.c,$(C_SOURCES)))
 	$(GRADLE) --no-daemon --quiet compileJava
 	"$(JDK)/bin/javac" -Xlint:all -Werror -d build/lint testdata/java21/*.java
+	npx --yes -p typescript@7.0.2 tsc -p internal/flame
 
 install: all
 	install -D -m 755 build/bin/jprof "$(DESTDIR)$(PREFIX)/bin/jprof"

@@ -59,7 +59,7 @@ func TestCompilerAndCollectorThreads(t *testing.T) {
 			return s.Has("CompileBroker::compiler_thread_loop") && strings.Contains(s.Thread, "CompilerThre") || s.Thread == "Sweeper thread"
 		})
 		atLeast(t, 50, ofKind(schema.GCThread), "are the collector's", func(s jvmtest.Stack) bool {
-			return strings.HasPrefix(s.Thread, "GC Thread") && slices.ContainsFunc(s.Functions, func(f string) bool {
+			return strings.Contains(s.Thread, "GC Thread") && slices.ContainsFunc(s.Functions, func(f string) bool {
 				return strings.HasPrefix(f, "PS") || strings.Contains(f, "Task")
 			})
 		})

@@ -80,7 +80,7 @@ func TestLeafCallWithoutAnchor(t *testing.T) {
 }
 
 func TestDeepStacks(t *testing.T) {
-	for name, flag := range map[string]string{"interpreted": "-XX:CompileCommand=exclude,Deep::descend", "compiled": "-XX:CompileCommand=dontinline,Deep::descend"} {
+	for name, flag := range map[string]string{"interpreted": "-XX:CompileCommand=exclude,Deep::descend", "compiled": "-XX:CompileCommand=dontinline,Deep::*"} {
 		run(t, name, func(t *testing.T) {
 			stacks := jvmtest.Java{Options: "interval=2ms", Args: []string{flag, "Deep", "8192", "0.6"}}.Run(t).Stacks().With("Deep.leaf")
 			atLeast(t, 100, stacks, "have all 8,192 frames", has(append([]string{"Deep.root"}, slices.Repeat([]string{"Deep.descend"}, 8192)...)...))
@@ -88,7 +88,7 @@ func TestDeepStacks(t *testing.T) {
 	}
 	for name, depth := range map[string]string{"too many frames": "20000", "too many bytes": "200000"} {
 		run(t, name, func(t *testing.T) {
-			stacks := jvmtest.Java{Args: []string{"-XX:CompileCommand=dontinline,Deep::descend", "Deep", depth, "0.5"}}.Run(t).Stacks().With("Deep.leaf")
+			stacks := jvmtest.Java{Args: []string{"-XX:CompileCommand=dontinline,Deep::*", "Deep", depth, "0.5"}}.Run(t).Stacks().With("Deep.leaf")
 			atLeast(t, 100, stacks, "are marked", func(s jvmtest.Stack) bool { return s.Functions[0] == schema.Truncated })
 		})
 	}

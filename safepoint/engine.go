@@ -110,14 +110,18 @@ func (e *Engine) tick(span time.Duration) {
 	}
 	e.dropRetired()
 	e.running = e.running[:0]
-	e.picker.Tick(span, func(slot int, weight time.Duration) {
+	e.picker.Tick(span, func(slot int, estimate time.Duration) {
 		if t := capture.Thread(slot); t.Kind() != schema.JavaThread || t.Ended() || t.Ref() == 0 {
-			t.NotJava(weight)
+			t.NotJava(e.picker.Charge(slot, estimate))
 		} else {
-			e.running = append(e.running, target{t, weight})
+			e.running = append(e.running, target{t, estimate})
 		}
 	})
-	if chosen := choose(e.running, e.most); len(chosen) > 0 {
+	chosen := choose(e.running, e.most)
+	for i, t := range chosen {
+		chosen[i].weight = e.picker.Charge(int(t.slot), t.weight)
+	}
+	if len(chosen) > 0 {
 		e.env.Scoped(func() { e.sample(chosen) })
 	}
 }

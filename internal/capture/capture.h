@@ -130,7 +130,7 @@ clockid_t jprof_thread_clock(int32_t id);
 
 struct jprof_thread_record {
     struct jprof_record record;
-    uint32_t kind;
+    uint64_t kind; // a whole word, so that the name begins at the struct's size
     char name[];
 };
 

@@ -17,22 +17,30 @@ type held struct {
 	charge
 }
 
+func (h held) addTo(add func(place, charge)) {
+	if h.samples > 0 {
+		add(h.place, h.charge)
+	}
+}
+
 func (r *Recording) addCPU(t *thread, s *sample.Record, traced stacktrace.Result, at place) {
 	h, holds := t.held[traced.Java]
 	switch {
 	case s.Weight == 0 && holds:
-		r.add(place{at.node, h.labels}, h.charge)
-		delete(t.held, traced.Java)
+		// Samples that no later one refines take these frames too.
+		h.node = at.node
+		h.addTo(r.add)
+		t.held[traced.Java] = held{place: h.place}
 	case s.Weight == 0:
 	case s.Coarse:
 		if t.held == nil {
 			t.held, t.heldSince = map[cct.Node]held{}, r.now
 		}
-		if holds && h.place != at {
-			r.add(h.place, h.charge)
-			h = held{}
+		if !holds || h.labels != at.labels {
+			h.addTo(r.add)
+			h = held{place: at}
 		}
-		t.held[traced.Java] = held{at, charge{cpu, h.samples + 1, 0, h.amount + s.Weight}}
+		t.held[traced.Java] = held{h.place, charge{cpu, h.samples + 1, 0, h.amount + s.Weight}}
 	default:
 		r.addWithKernel(at, s)
 	}
@@ -64,7 +72,7 @@ func (r *Recording) addWithKernel(at place, s *sample.Record) {
 // settle adds a thread's held samples as they are.
 func (r *Recording) settle(t *thread) {
 	for _, h := range t.held {
-		r.add(h.place, h.charge)
+		h.addTo(r.add)
 	}
 	t.held = nil
 }

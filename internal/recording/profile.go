@@ -24,7 +24,7 @@ func (r *Recording) Profile() *profile.Profile {
 func (r *Recording) pending(add func(place, charge)) {
 	for i := range r.threads {
 		for _, h := range r.threads[i].held {
-			add(h.place, h.charge)
+			h.addTo(add)
 		}
 	}
 	now := r.wallNow()

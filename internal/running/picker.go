@@ -71,9 +71,9 @@ func NewPicker(table Threads, interval time.Duration) *Picker {
 	return &Picker{table: table, interval: interval}
 }
 
-// Tick calls caught for each thread that is running, with the CPU time that it stands for. span is
+// Tick calls caught for each thread that is running, with an estimate for Charge. span is
 // the time that the tick stands for: the interval, or a multiple if ticks were missed.
-func (p *Picker) Tick(span time.Duration, caught func(slot int, weight time.Duration)) {
+func (p *Picker) Tick(span time.Duration, caught func(slot int, estimate time.Duration)) {
 	p.now += span
 	p.table.Births(p.heat)
 	p.sweep()
@@ -140,7 +140,7 @@ func (p *Picker) examine(slot int, caught func(int, time.Duration)) bool {
 	// A thread that was cold may have run for several ticks before the sweep came to it.
 	estimate := max(p.interval, min(ran, unseen))
 	if p.table.CPU(slot) > cpu {
-		caught(slot, t.charge(estimate, p.interval))
+		caught(slot, estimate)
 	} else {
 		p.waiters = append(p.waiters, waiter{slot, state, ran, estimate})
 	}
@@ -160,16 +160,18 @@ func (p *Picker) displaced(caught func(int, time.Duration)) {
 			}
 		}
 		if w := p.waiters[chosen]; w.state == Executing || p.table.Runnable(w.slot) {
-			caught(w.slot, p.threads[w.slot].charge(w.estimate, p.interval))
+			caught(w.slot, w.estimate)
 			return
 		}
 		p.waiters = slices.Delete(p.waiters, chosen, chosen+1)
 	}
 }
 
-// charge steers a thread's total to its CPU clock, slowly. The whole difference would favour the end of
+// Charge gives the weight of a sample of a caught thread.
+// It steers a thread's total to its CPU clock, slowly. The whole difference would favour the end of
 // each burst of work, and correcting a first catch would cheat the threads that never get a second.
-func (t *thread) charge(estimate, interval time.Duration) time.Duration {
+func (p *Picker) Charge(slot int, estimate time.Duration) time.Duration {
+	t, interval := &p.threads[slot], p.interval
 	const settled, gain = 4, 16
 	if t.catches++; t.catches > settled {
 		// A difference beyond what chance explains is corrected in full: ticks have been late.

@@ -48,7 +48,7 @@ func (m *machine) run(p *Picker, ticks int, shares map[int]float64) map[int]time
 		for slot, share := range shares {
 			m.cpu[slot] += time.Duration(share * float64(interval))
 		}
-		p.Tick(interval, func(slot int, weight time.Duration) { charged[slot] += weight })
+		p.Tick(interval, func(slot int, estimate time.Duration) { charged[slot] += p.Charge(slot, estimate) })
 	}
 	return charged
 }

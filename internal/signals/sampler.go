@@ -62,7 +62,7 @@ func startSampler(interval time.Duration) *sampler {
 	shim.Go(func() {
 		s.ticker.Run(interval, func(span time.Duration) {
 			if s.now += span; !shim.Dead() {
-				picker.Tick(span, s.caught)
+				picker.Tick(span, func(slot int, estimate time.Duration) { s.caught(slot, picker.Charge(slot, estimate)) })
 			}
 		})
 	})

@@ -1,7 +1,5 @@
 import java.io.FileInputStream;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -32,7 +30,7 @@ public class Behaviour {
                         .inheritIO().start().waitFor();
                 break;
             case "descriptors":
-                descriptors(end);
+                descriptors(Double.parseDouble(args[1]));
                 break;
             default:
                 throw new IllegalArgumentException(args[0]);
@@ -68,7 +66,7 @@ public class Behaviour {
     }
 
     /** Starts many threads, and then computes with every descriptor in use. */
-    static void descriptors(long end) throws Exception {
+    static void descriptors(double seconds) throws Exception {
         CountDownLatch done = new CountDownLatch(1);
         CountDownLatch started = new CountDownLatch(400);
         for (int i = 0; i < 400; i++) {
@@ -79,8 +77,9 @@ public class Behaviour {
             });
         }
         started.await();
-        Work.measure("warm", () -> Files.exists(Paths.get("/")));
-        Runnable starved = () -> Work.measure("starved", () -> Shares.spinUntil(end));
+        Work.measure("warm", () -> {}); // no class can be loaded later
+        Runnable spin = () -> Shares.spinUntil(Work.after(seconds));
+        Runnable starved = () -> Work.measure("starved", spin);
         Shares.spinUntil(0);
         List<FileInputStream> files = new ArrayList<>();
         try {
