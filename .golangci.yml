@@ -16,6 +16,7 @@ linters:
             - "!**/jvmti/*.go"
             - "!**/safepoint/*.go"
             - "!**/internal/capture/*.go"
+            - "!**/internal/events/*.go"
             - "!**/internal/shim/*.go"
             - "!**/internal/jvmtest/privilege.go"
             - "!**/internal/signals/*.go"
@@ -30,6 +31,6 @@ linters:
     rules:
       # cgo rewrites calls into expressions that these checks misread.
       - linters: [gocritic]
-        text: "dupSubExpr|dupImport"
+        text: "dupSubExpr|dupImport|_Cvar_"
 formatters:
   enable: [gofmt]

@@ -57,7 +57,9 @@ static void JNICALL on_pause_start(jvmtiEnv *jvmti) {
 
 static void JNICALL on_pause_end(jvmtiEnv *jvmti) {
     (void)jvmti;
-    enum { SHORTEST_COLLECTION = 200 * 1000 }; // marking the JDK's own objects takes several times as long
+    enum {
+        SHORTEST_COLLECTION = 200 * 1000
+    }; // marking the JDK's own objects takes several times as long
     jprof_collections += jprof_now() - pause_began < SHORTEST_COLLECTION ? 1 : 2;
     jprof_pauses = (jprof_pauses | 1) + 1;
 }

@@ -49,7 +49,7 @@ func (e Env) Drop(t Thread) { C.jprof_DeleteGlobalRef(e.jni, C.jobject(t)) }
 func (e Env) Name(t Thread) string {
 	var info C.jvmtiThreadInfo
 	C.jprof_GetThreadInfo(C.jthread(t), &info)
-	C.jprof_DeleteLocalRef(e.jni, C.jobject(info.thread_group))
+	C.jprof_DeleteLocalRef(e.jni, info.thread_group)
 	C.jprof_DeleteLocalRef(e.jni, info.context_class_loader)
 	return frames.Text(take(info.name))
 }

@@ -35,7 +35,9 @@ uint32_t jprof_thread_state(uint16_t slot) {
 
 // After an interval, none of this is in the cache. Asking ahead lets the misses overlap.
 void jprof_glance(uint64_t *glances, uint32_t slots) {
-    enum { AHEAD = 12 };
+    enum {
+        AHEAD = 12
+    };
     const struct jprof_layout *l = &jprof_layout;
     for (uint32_t slot = 0; slot < slots; slot++) {
         const char *next = (const char *)jprof_threads.slot[(slot + AHEAD) % JPROF_MAX_THREADS].vm;
@@ -45,7 +47,8 @@ void jprof_glance(uint64_t *glances, uint32_t slots) {
         uintptr_t vm = jprof_threads.slot[slot].vm;
         glances[slot] = 0;
         if (vm != 0) {
-            uint64_t mix = member(vm, l->anchor) * 31 + member(vm, l->anchor + 8) * 1021 + member(vm, l->allocation_top);
+            uint64_t mix =
+                member(vm, l->anchor) * 31 + member(vm, l->anchor + 8) * 1021 + member(vm, l->allocation_top);
             glances[slot] = mix << 8 | (uint8_t)member(vm, l->state);
         }
     }
@@ -128,7 +131,8 @@ static struct jprof_sample *copy(uint16_t slot, struct jprof_objects objects, st
     return sample;
 }
 
-static struct jprof_sample *copy_thread(uint16_t slot, uintptr_t vm, struct jprof_sample *draft, const struct jprof_detail *detail) {
+static struct jprof_sample *copy_thread(uint16_t slot, uintptr_t vm, struct jprof_sample *draft,
+                                        const struct jprof_detail *detail) {
     if (vm == 0) {
         return copy(slot, (struct jprof_objects){0}, draft, MAX_NATIVE_STACK, detail);
     }
@@ -150,7 +154,8 @@ static bool bound(struct jprof_sample *draft, uintptr_t vm, uint64_t sp) {
     return sp < draft->base && draft->base - sp <= member(vm, jprof_layout.stack_size);
 }
 
-void jprof_capture_self(uint16_t slot, struct jprof_charge charge, const void *context, const struct jprof_detail *detail) {
+void jprof_capture_self(uint16_t slot, struct jprof_charge charge, const void *context,
+                        const struct jprof_detail *detail) {
     struct jprof_sample draft = {.charge = charge};
     draft.charge.flags = JPROF_INTERRUPTED;
     memcpy(draft.context, &((const ucontext_t *)context)->uc_mcontext, sizeof(uint64_t[JPROF_REGISTERS]));
@@ -212,8 +217,11 @@ bool jprof_capture_other(uint16_t slot, struct jprof_charge charge, const struct
     return still;
 }
 
-struct jprof_record *jprof_capture_unmounted(struct jprof_charge charge, const uintptr_t *thread, const uintptr_t *continuation) {
-    enum { NO_STACK = 1 << 16 }; // any address serves as the base of a stack with nothing on it
+struct jprof_record *jprof_capture_unmounted(struct jprof_charge charge, const uintptr_t *thread,
+                                             const uintptr_t *continuation) {
+    enum {
+        NO_STACK = 1 << 16
+    }; // any address serves as the base of a stack with nothing on it
     struct jprof_sample draft = {.charge = charge, .low = NO_STACK, .base = NO_STACK};
     draft.charge.flags = JPROF_UNMOUNTED;
     struct jprof_objects objects = {.reader.pauses = jprof_pauses};

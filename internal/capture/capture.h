@@ -16,8 +16,21 @@ enum {
 };
 
 // sample.Event and sample.Activity explain these.
-enum jprof_event { JPROF_CPU, JPROF_WALL, JPROF_WALL_FROM, JPROF_WALL_UNTIL, JPROF_ALLOC, JPROF_LOCK, JPROF_EVENTS };
-enum jprof_activity { JPROF_RUNNING, JPROF_IN_CALL, JPROF_WAITING, JPROF_ENTERING };
+enum jprof_event {
+    JPROF_CPU,
+    JPROF_WALL,
+    JPROF_WALL_FROM,
+    JPROF_WALL_UNTIL,
+    JPROF_ALLOC,
+    JPROF_LOCK,
+    JPROF_EVENTS
+};
+enum jprof_activity {
+    JPROF_RUNNING,
+    JPROF_IN_CALL,
+    JPROF_WAITING,
+    JPROF_ENTERING
+};
 
 enum jprof_record_type {
     JPROF_PADDING,
@@ -214,13 +227,15 @@ void jprof_glance(uint64_t *glances, uint32_t slots);
 int64_t jprof_allocated(uint16_t slot);
 bool jprof_is_entering_monitor(uint16_t slot);
 // Copies the calling thread, from its signal handler.
-void jprof_capture_self(uint16_t slot, struct jprof_charge charge, const void *context, const struct jprof_detail *detail);
+void jprof_capture_self(uint16_t slot, struct jprof_charge charge, const void *context,
+                        const struct jprof_detail *detail);
 // Copies a thread that is outside Java from its anchor. Returns false, and writes no sample, if its
 // Java frames moved, or if there is no room for a sample that holds a reference.
 bool jprof_capture_other(uint16_t slot, struct jprof_charge charge, const struct jprof_detail *detail);
 // Copies an unmounted virtual thread, given JNI's local references to it and to its continuation. The
 // record, if there is one, is the caller's to commit. All such records are in slot 0's ring.
-struct jprof_record *jprof_capture_unmounted(struct jprof_charge charge, const uintptr_t *thread, const uintptr_t *continuation);
+struct jprof_record *jprof_capture_unmounted(struct jprof_charge charge, const uintptr_t *thread,
+                                             const uintptr_t *continuation);
 // Writes a sample without a stack. Returns false if even that found no room.
 bool jprof_capture_weight(uint16_t slot, struct jprof_charge charge);
 // Writes a CPU sample that has a marker for its stack.

@@ -101,7 +101,9 @@ static void put(char *to, uint64_t at, uint64_t word) {
 // A doubtful chunk is copied all the same: an outdated copy holds the same frames until its page is
 // used again, and a walk rejects anything that is not a whole chain of frames.
 uint64_t jprof_copy_frozen(struct jprof_objects objects, char *to, uint64_t room) {
-    enum { LINK_WORDS = 2 };
+    enum {
+        LINK_WORDS = 2
+    };
     const struct jprof_layout *l = &jprof_layout;
     struct jprof_reader r = objects.reader;
     if (objects.continuation == 0) {

@@ -3,7 +3,9 @@
 #include <string.h>
 
 jvmtiError jprof_set_alloc_interval(int32_t bytes) {
-    enum { SET_HEAP_SAMPLING_INTERVAL = 156 }; // the function's number, from 1
+    enum {
+        SET_HEAP_SAMPLING_INTERVAL = 156
+    }; // the function's number, from 1
     jvmtiError(JNICALL * set)(jvmtiEnv *, jint) = ((void *const *)*jprof_events_env)[SET_HEAP_SAMPLING_INTERVAL - 1];
     jprof_events.alloc_interval = bytes;
     return set(jprof_events_env, bytes);
@@ -11,7 +13,8 @@ jvmtiError jprof_set_alloc_interval(int32_t bytes) {
 
 // The VM samples at exponentially distributed distances in the stream of allocated bytes. It does so
 // where an allocation leaves its fast path, so objects that the compiler has removed stay removed.
-void JNICALL jprof_on_allocation(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jclass type, jlong size) {
+void JNICALL jprof_on_allocation(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jclass type,
+                                 jlong size) {
     (void)jvmti, (void)thread;
     int64_t interval = jprof_events.alloc_interval;
     int slot = jprof_own_slot();

@@ -16,7 +16,8 @@ bool jprof_events_open(void) {
         [JPROF_EVENT_VIRTUAL_END - JVMTI_MIN_EVENT_TYPE_VAL] = jprof_on_virtual_end,
     };
     return (*jprof_vm)->GetEnv(jprof_vm, (void **)&jprof_events_env, JVMTI_VERSION_1_2) == JNI_OK &&
-           (*jprof_events_env)->SetEventCallbacks(jprof_events_env, (void *)callbacks, sizeof callbacks) == JVMTI_ERROR_NONE;
+           (*jprof_events_env)->SetEventCallbacks(jprof_events_env, (void *)callbacks, sizeof callbacks) ==
+               JVMTI_ERROR_NONE;
 }
 
 jvmtiError jprof_events_capability(const jvmtiCapabilities *capability, bool take) {
@@ -25,7 +26,8 @@ jvmtiError jprof_events_capability(const jvmtiCapabilities *capability, bool tak
 }
 
 jvmtiError jprof_events_enable(int event, bool on) {
-    return (*jprof_events_env)->SetEventNotificationMode(jprof_events_env, on ? JVMTI_ENABLE : JVMTI_DISABLE, (jvmtiEvent)event, NULL);
+    return (*jprof_events_env)
+        ->SetEventNotificationMode(jprof_events_env, on ? JVMTI_ENABLE : JVMTI_DISABLE, (jvmtiEvent)event, NULL);
 }
 
 int64_t jprof_draw(int64_t amount, int64_t interval) {

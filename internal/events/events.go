@@ -169,7 +169,7 @@ func (e *Events) enableVirtual() error {
 	if e.virtual = e.config.Has(options.Wall); e.virtual {
 		state.wall_interval = C.int64_t(e.config.WallInterval)
 	}
-	return e.listen(C.JPROF_EVENT_VIRTUAL_END, C.int(state.mount), C.int(state.unmount))
+	return e.listen(C.JPROF_EVENT_VIRTUAL_END, state.mount, state.unmount)
 }
 
 func (e *Events) jni() *C.JNIEnv { return (*C.JNIEnv)(unsafe.Add(nil, e.env.Address())) }

@@ -6,15 +6,18 @@
 #include "../capture/capture.h"
 
 // Numbers that JDK 8's header lacks.
-enum { JPROF_EVENT_ALLOCATION = 86, JPROF_EVENT_VIRTUAL_END = 88 };
+enum {
+    JPROF_EVENT_ALLOCATION = 86,
+    JPROF_EVENT_VIRTUAL_END = 88
+};
 
 // What is being sampled. All is off between recordings.
 struct jprof_events {
     _Atomic int64_t began, alloc_interval, lock_interval, wall_interval;
     _Atomic uint32_t live, lock;
-    uintptr_t blocker;      // the id of Thread.parkBlocker
-    uintptr_t park;         // the JVM's own Unsafe.park
-    int32_t mount, unmount; // the numbers of HotSpot's extension events
+    uintptr_t blocker;  // the id of Thread.parkBlocker
+    uintptr_t park;     // the JVM's own Unsafe.park
+    int mount, unmount; // the numbers of HotSpot's extension events
 };
 
 extern struct jprof_events jprof_events;

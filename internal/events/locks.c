@@ -26,7 +26,8 @@ static void sample_wait(JNIEnv *env, jobject lock, bool monitor, int64_t waited,
     if (slot >= 0 && jprof_GetClassSignature(type, &signature) == JVMTI_ERROR_NONE && (monitor || is_lock(signature))) {
         // A blocker is the inner class that implements its lock.
         struct jprof_detail detail = {{signature}, {(uint32_t)(monitor ? strlen(signature) : strcspn(signature, "$"))}};
-        jprof_capture_other((uint16_t)slot, (struct jprof_charge){.event = JPROF_LOCK, .weight = weight, .actual = waited}, &detail);
+        jprof_capture_other((uint16_t)slot,
+                            (struct jprof_charge){.event = JPROF_LOCK, .weight = weight, .actual = waited}, &detail);
     }
     jprof_Deallocate(signature);
     jprof_DeleteLocalRef(env, type);
@@ -72,7 +73,8 @@ bool jprof_hook_park(JNIEnv *env, const char *unsafe_name) {
     jobject monitor = (*env)->NewByteArray(env, 0);
     jthread self = NULL;
     unsafe = monitor != NULL ? jprof_FindClass(env, unsafe_name) : NULL;
-    if (unsafe != NULL && jprof_GetCurrentThread(&self) == JVMTI_ERROR_NONE && (*env)->MonitorEnter(env, monitor) == JNI_OK) {
+    if (unsafe != NULL && jprof_GetCurrentThread(&self) == JVMTI_ERROR_NONE &&
+        (*env)->MonitorEnter(env, monitor) == JNI_OK) {
         (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_MONITOR_WAIT, self);
         (*env)->CallVoidMethod(env, monitor, wait, (jlong)1, (jint)0);
         (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_MONITOR_WAIT, self);

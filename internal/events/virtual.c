@@ -7,9 +7,16 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { MAX_VIRTUAL = 1 << 24 };
+enum {
+    MAX_VIRTUAL = 1 << 24
+};
 
-enum state { MOUNTED, UNMOUNTED, COPYING, COPIED };
+enum state {
+    MOUNTED,
+    UNMOUNTED,
+    COPYING,
+    COPIED
+};
 
 struct virtual_thread {
     _Atomic int64_t unmounted;
@@ -72,7 +79,8 @@ static int64_t end_wait(struct virtual_thread *t, bool *unsampled) {
     uint32_t state = t != NULL ? atomic_exchange(&t->state, MOUNTED) : MOUNTED;
     int64_t now = jprof_now();
     if (state == COPIED) {
-        jprof_capture_weight(0, (struct jprof_charge){.event = JPROF_WALL_UNTIL, .weight = now, .actual = (int64_t)t->id});
+        jprof_capture_weight(0,
+                             (struct jprof_charge){.event = JPROF_WALL_UNTIL, .weight = now, .actual = (int64_t)t->id});
     }
     *unsampled = state != COPIED;
     return state != MOUNTED ? now - t->unmounted : 0;
@@ -130,11 +138,14 @@ static void free_ended(JNIEnv *env) {
 static struct jprof_record *copy(JNIEnv *env, jthread thread, int64_t since) {
     static jfieldID cont, name, value, tail, parent;
     if (cont == NULL) {
-        cont = (jfieldID)jprof_member_id(env, false, "java/lang/VirtualThread", "cont", "Ljdk/internal/vm/Continuation;");
+        cont =
+            (jfieldID)jprof_member_id(env, false, "java/lang/VirtualThread", "cont", "Ljdk/internal/vm/Continuation;");
         name = (jfieldID)jprof_member_id(env, false, "java/lang/Thread", "name", "Ljava/lang/String;");
         value = (jfieldID)jprof_member_id(env, false, "java/lang/String", "value", "[B");
-        tail = (jfieldID)jprof_member_id(env, false, "jdk/internal/vm/Continuation", "tail", "Ljdk/internal/vm/StackChunk;");
-        parent = (jfieldID)jprof_member_id(env, false, "jdk/internal/vm/StackChunk", "parent", "Ljdk/internal/vm/StackChunk;");
+        tail = (jfieldID)jprof_member_id(env, false, "jdk/internal/vm/Continuation", "tail",
+                                         "Ljdk/internal/vm/StackChunk;");
+        parent = (jfieldID)jprof_member_id(env, false, "jdk/internal/vm/StackChunk", "parent",
+                                           "Ljdk/internal/vm/StackChunk;");
     }
     jobject continuation = cont != NULL ? (*env)->GetObjectField(env, thread, cont) : NULL;
     if (continuation == NULL) {
@@ -197,7 +208,8 @@ bool jprof_start_virtual(void) {
     }
     jprof_Deallocate(events);
     if (threads == NULL) {
-        void *memory = mmap(NULL, MAX_VIRTUAL * sizeof *threads, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        void *memory = mmap(NULL, MAX_VIRTUAL * sizeof *threads, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         threads = memory != MAP_FAILED ? memory : NULL;
     }
     recording++;

@@ -107,7 +107,8 @@ void jprof_sampler_tick(uint16_t slot) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = sampler_signal};
     event.sigev_value.sival_ptr = (void *)jprof_tag(slot);
     event._sigev_un._tid = jprof_threads.id[slot];
-    if (event._sigev_un._tid != 0 && syscall(SYS_timer_create, jprof_thread_clock(event._sigev_un._tid), &event, &watch->timer) == 0) {
+    if (event._sigev_un._tid != 0 &&
+        syscall(SYS_timer_create, jprof_thread_clock(event._sigev_un._tid), &event, &watch->timer) == 0) {
         // A timer that is due as it is set fires at once, in the middle of whatever call is running.
         struct itimerspec period = {.it_interval.tv_nsec = 1000, .it_value.tv_nsec = 1000 * 1000};
         syscall(SYS_timer_settime, watch->timer, 0, &period, NULL);
@@ -126,7 +127,8 @@ void jprof_sampler_unwatch(uint16_t slot) {
     if (owed > (watch->ticks_pay ? 4 * (jprof_timers.interval + kernel_tick) : 0)) {
         jprof_capture_marker(slot, owed, JPROF_UNREACHED);
     }
-    struct jprof_charge wall = {.event = JPROF_WALL, .weight = atomic_exchange(&watch->owed_wall, 0), .flags = JPROF_UNREACHED};
+    struct jprof_charge wall = {
+        .event = JPROF_WALL, .weight = atomic_exchange(&watch->owed_wall, 0), .flags = JPROF_UNREACHED};
     if (wall.weight > 0) {
         jprof_capture_weight(slot, wall);
     }

@@ -15,7 +15,7 @@ struct jprof_watch {
     bool steady;
     int64_t charged; // the reading of the thread's CPU clock up to which samples account for it
 
-    _Atomic int64_t owed; // CPU time in Java that the sampler has seen, and no sample carries yet
+    _Atomic int64_t owed;      // CPU time in Java that the sampler has seen, and no sample carries yet
     _Atomic int64_t owed_wall; // the same for wall time
     _Atomic uint32_t signalled, ticks_pay;
     bool ticking;
