@@ -60,8 +60,11 @@ func (e Env) Scoped(do func()) {
 	}
 }
 
+// Library is an address inside the JVM's library.
+func Library() uint64 { return uint64(C.jprof_vm_address()) }
+
 // Symbol gives the address of a symbol that the JVM's library exports, or 0.
-func Symbol(name string) uint64 { return shim.Symbol(uint64(C.jprof_vm_address()), name) }
+func Symbol(name string) uint64 { return shim.Symbol(Library(), name) }
 
 // Version is the JDK's feature release. JDK 8 and older have JVMTI 1.
 func (Env) Version() int {

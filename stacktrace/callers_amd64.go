@@ -36,6 +36,7 @@ func (t *Tracer) compiledCallers(b *hotspot.Blob, at spot) iter.Seq[cursor] {
 		grows, growing := spChange(code, subSP)
 		onlyFP := code[0] == opPopFP || setsFP(code) || growing && grows+16 == b.FrameSize && at.pc-b.Entry < 128
 		unsavedFP := bytes.HasPrefix(code, saveFPNear) || bytes.HasPrefix(code, saveFPFar)
+		popped := popsAhead(code)
 		slot := at.sp + b.FrameSize - 8
 		switch {
 		case at.sp%16 != 0 && !t.through(yield, at.sp, at.fpAt, fromJava),
@@ -51,7 +52,7 @@ func (t *Tracer) compiledCallers(b *hotspot.Blob, at spot) iter.Seq[cursor] {
 		if b.OSR && at.pc >= b.Entry {
 			body = b.Entry + 32
 		}
-		spilled := t.spilled(body, at.pc)
+		spilled := t.spilled(body, at.pc) + popped
 		for _, from := range [...]uint64{slot + spilled, slot} {
 			if from += (from + 8) % 16; !t.nearest(yield, from, from+maxPushed, 16, below) {
 				return

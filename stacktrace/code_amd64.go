@@ -57,6 +57,21 @@ func setsFP(code []byte) bool {
 	return bytes.HasPrefix(code, setFP) || bytes.HasPrefix(code, setFPOther)
 }
 
+// popsAhead gives the bytes that code begins by popping: C1 pushes the arguments of some stubs. An
+// epilogue's "pop rbp" does not count.
+func popsAhead(code []byte) (popped uint64) {
+	for {
+		if len(code) > 1 && code[0] == 0x41 && code[1]&^7 == 0x58 {
+			code = code[2:]
+		} else if len(code) > 0 && code[0]&^7 == 0x58 && code[0] != opPopFP {
+			code = code[1:]
+		} else {
+			return popped
+		}
+		popped += 8
+	}
+}
+
 // code reads up to len(t.text) bytes. They are valid until the next call.
 func (t *Tracer) code(addr, n uint64) []byte {
 	return t.vm.Code(addr, t.text[:min(n, uint64(len(t.text)))])

@@ -10,6 +10,7 @@ import (
 
 	"jprof/internal/jvmtest"
 	"jprof/internal/reporttest"
+	"jprof/internal/seeded"
 )
 
 func weights(p *profile.Profile, key func(jvmtest.Stack) string) map[string]float64 {
@@ -29,7 +30,7 @@ func since(t *rapid.T, before, now []reporttest.Stack) *profile.Profile {
 }
 
 func TestSinceGivesWhatWasAdded(t *testing.T) {
-	reporttest.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		before, added := reporttest.Stacks(t), reporttest.Stacks(t)
 		got := weights(since(t, before, slices.Concat(added, before)), jvmtest.Stack.String)
 		if want := weights(reporttest.Profile(added...), jvmtest.Stack.String); !maps.Equal(got, want) {
@@ -39,7 +40,7 @@ func TestSinceGivesWhatWasAdded(t *testing.T) {
 }
 
 func TestMovedWeightKeepsTotals(t *testing.T) {
-	reporttest.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		before, added := reporttest.Stacks(t), reporttest.Stacks(t)
 		moved := slices.Clone(before)
 		for i, s := range moved {

@@ -14,6 +14,7 @@ import (
 	"jprof/internal/model"
 	"jprof/internal/reporttest"
 	"jprof/internal/schema"
+	"jprof/internal/seeded"
 )
 
 // sampled draws a profile of a program whose methods take the given times, each varied by a few percent.
@@ -94,7 +95,7 @@ func TestSimilarityByHand(t *testing.T) {
 }
 
 func TestLengthChangesNothing(t *testing.T) {
-	reporttest.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		stacks, factor := reporttest.Stacks(t), rapid.Int64Range(1, 1000).Draw(t, "factor")
 		short := reporttest.Model(t, reporttest.Profile(stacks...))
 		for i := range stacks {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -18,7 +17,7 @@ import (
 type Namer struct {
 	Table     *frames.Table
 	Libraries *native.Libraries
-	kernel    kernel.Symbols
+	Kernel    kernel.Symbols
 	named     map[frames.ID]frames.ID
 }
 
@@ -80,15 +79,10 @@ func (n *Namer) libraryFunctions(l *native.Library, addrs []uint64) []frames.Fun
 }
 
 func (n *Namer) kernelFunctions(addrs []uint64) []frames.Function {
-	if last := addrs[len(addrs)-1]; !n.kernel.Covers(last) {
-		if list, err := os.Open(kernel.SymbolFile); err == nil {
-			n.kernel.Read(list, last)
-			_ = list.Close()
-		}
-	}
+	n.Kernel.Cover(addrs[len(addrs)-1])
 	functions := make([]frames.Function, len(addrs))
 	for i, addr := range addrs {
-		functions[i].Name = frames.Text(cmp.Or(n.kernel.Name(addr), "kernel"))
+		functions[i].Name = frames.Text(cmp.Or(n.Kernel.Name(addr), "kernel"))
 	}
 	return functions
 }

@@ -67,6 +67,9 @@ func NewTable() *Table {
 // Frame looks up an ID.
 func (t *Table) Frame(id ID) Frame { return t.frames[id] }
 
+// Frozen returns a table in which another goroutine may look up what t has so far.
+func (t *Table) Frozen() *Table { return &Table{frames: t.frames, functions: t.functions} }
+
 // Len is one more than the greatest ID.
 func (t *Table) Len() int { return len(t.frames) }
 

@@ -12,6 +12,7 @@ import (
 
 	"jprof/internal/display"
 	"jprof/internal/reporttest"
+	"jprof/internal/seeded"
 )
 
 func text(t *testing.T, p *profile.Profile) string {
@@ -62,7 +63,7 @@ func TestCallersGetTheTimeThatTheyCaused(t *testing.T) {
 }
 
 func TestTimeIsConserved(t *testing.T) {
-	reporttest.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		m := reporttest.Model(t, reporttest.Profile(reporttest.Stacks(t)...))
 		g, err := New(m)
 		if err != nil {

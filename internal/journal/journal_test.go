@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"jprof/internal/reporttest"
+	"jprof/internal/seeded"
 )
 
 // weights spells out all that a profile says, whatever its order and its ids.
@@ -41,7 +42,7 @@ func build(stacks []reporttest.Stack) *profile.Profile {
 }
 
 func TestFileEqualsTheWholeProfile(t *testing.T) {
-	reporttest.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		var j Journal
 		var all []reporttest.Stack
 		for step := range rapid.Int64Range(1, 5).Draw(t, "steps") {

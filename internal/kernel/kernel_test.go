@@ -13,16 +13,16 @@ const list = "0000000000000000 A fixed\nffff1000 T first\nffff1ff0 T __pfx_secon
 
 func TestSymbols(t *testing.T) {
 	var s Symbols
-	s.Read(strings.NewReader(list), 0xffff2010)
-	if !s.Covers(0xffff2fff) || s.Covers(0xffff3000) || s.Name(0xffff2010) != "second" || s.Name(0x10) != "" {
+	s.read(strings.NewReader(list), 0xffff2010)
+	if !s.covers(0xffff2fff) || s.covers(0xffff3000) || s.Name(0xffff2010) != "second" || s.Name(0x10) != "" {
 		t.Errorf("after the first read: %+v", s)
 	}
-	s.Read(strings.NewReader(list), 0xffff3000)
-	if !s.Covers(0xffffb001) || s.Name(0xffffa001) != "early" || s.Name(0xffffb001) != "late" {
+	s.read(strings.NewReader(list), 0xffff3000)
+	if !s.covers(0xffffb001) || s.Name(0xffffa001) != "early" || s.Name(0xffffb001) != "late" {
 		t.Errorf("after the second: %+v", s)
 	}
 	var hidden Symbols
-	if hidden.Read(strings.NewReader("00000000 T first\n"), 5); !hidden.Covers(5) || hidden.Name(5) != "" {
+	if hidden.read(strings.NewReader("00000000 T first\n"), 5); !hidden.covers(5) || hidden.Name(5) != "" {
 		t.Errorf("without addresses: %+v", hidden)
 	}
 }
@@ -39,7 +39,7 @@ func FuzzReaders(f *testing.F) {
 	f.Add([]byte(list))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var s Symbols
-		s.Read(strings.NewReader(string(data)), 1<<40)
+		s.read(strings.NewReader(string(data)), 1<<40)
 		words := make([]uint64, len(data)/8)
 		_, _ = binary.Decode(data, binary.LittleEndian, words)
 		if name := s.Name(1 << 40); !strings.Contains(string(data), name) || len(slices.Collect(Chains(words))) > len(words)/2 {

@@ -6,13 +6,11 @@ import (
 	"cmp"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"sort"
 	"strconv"
 )
-
-// SymbolFile lists the kernel's symbols. Without privilege, all of its addresses are 0.
-const SymbolFile = "/proc/kallsyms"
 
 // Symbols is the start of each of the kernel's functions, up to some address. The zero value has none.
 type Symbols struct {
@@ -26,12 +24,23 @@ type entry struct {
 	name, length uint32
 }
 
-// Covers reports whether reading more could not change the name of addr.
-func (s *Symbols) Covers(addr uint64) bool { return addr < s.reach }
+// Cover reads the kernel's list, if that could change the name of addr. Without privilege, all the
+// list's addresses are 0.
+func (s *Symbols) Cover(addr uint64) {
+	if addr == 0 || s.covers(addr) {
+		return
+	}
+	if list, err := os.Open("/proc/kallsyms"); err == nil {
+		s.read(list, addr)
+		_ = list.Close()
+	}
+}
 
-// Read replaces the table with one that covers addr. The kernel takes most of a tenth of a second to
+func (s *Symbols) covers(addr uint64) bool { return addr < s.reach }
+
+// read replaces the table with one that covers addr. The kernel takes most of a tenth of a second to
 // list all symbols, so the first call, which in a short run is the only one, stops as early as it can.
-func (s *Symbols) Read(list io.Reader, addr uint64) {
+func (s *Symbols) read(list io.Reader, addr uint64) {
 	if s.reach != 0 {
 		addr = math.MaxUint64
 	}

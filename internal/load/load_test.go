@@ -18,6 +18,7 @@ import (
 	"jprof/internal/collapsed"
 	"jprof/internal/model"
 	"jprof/internal/reporttest"
+	"jprof/internal/seeded"
 )
 
 const stacks = "main;Счёт.итог 7\nmain;計算.合計;😀 name 5\n"
@@ -85,7 +86,7 @@ func TestCollapsedAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestCollapsedKeepsAnyNameInItsPlace(t *testing.T) {
-	reporttest.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		name := rapid.StringOfN(rapid.RuneFrom([]rune("a1 ;#\n\r\t\x00\x1b\u2028\u202e😀")), 1, 6, -1)
 		stack := reporttest.Stack{Frames: rapid.SliceOfN(name, 1, 4).Draw(t, "frames"), Periods: rapid.Int64Range(1, 99).Draw(t, "periods")}
 		p, err := Parse([]byte(collapse(t, reporttest.Model(t, reporttest.Profile(stack)))))

@@ -13,10 +13,11 @@ import (
 
 	"jprof/internal/model"
 	"jprof/internal/reporttest"
+	"jprof/internal/seeded"
 )
 
 func TestTreeHoldsEachContextOnce(t *testing.T) {
-	reporttest.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		stacks, inverted := reporttest.Stacks(t), rapid.Bool().Draw(t, "inverted")
 		want := map[string]model.Weight{}
 		for _, s := range stacks {

@@ -80,30 +80,21 @@ func (l *Library) fromTable(file io.ReaderAt, addrs []uint64, found []Symbol) bo
 // fromMemory reads the exported symbols, which serves the vDSO, stripped libraries, and those that a
 // program unpacks, loads and deletes.
 func (ls *Libraries) fromMemory(l *Library, addrs []uint64, found []Symbol) {
-	const maxEntries = 512
-	tags := map[elf.DynTag]uint64{}
-	for at := l.dynamic; at < l.dynamic+16*maxEntries && ls.mem.Word(at) != 0; at += 16 {
-		addr := ls.mem.Word(at + 8)
-		if addr < l.Start { // the loader relocates only a writable table
-			addr += l.Bias
-		}
-		tags[elf.DynTag(ls.mem.Word(at))] = addr
-	}
-	table := tags[elf.DT_SYMTAB]
-	size := ls.exportCount(tags) * elf.Sym64Size
+	tags := ls.dynamicTags(l)
+	table := l.absolute(tags[elf.DT_SYMTAB])
+	size := ls.exportCount(l.absolute(tags[elf.DT_HASH]), l.absolute(tags[elf.DT_GNU_HASH])) * elf.Sym64Size
 	if ls.mem.Err() == nil && table != 0 && size < l.End-l.Start {
-		l.match(bytes.NewReader(ls.mem.Bytes(table, int(size))), loadedStrings{ls.mem, tags[elf.DT_STRTAB]}, addrs, found)
+		l.match(bytes.NewReader(ls.mem.Bytes(table, int(size))), loadedStrings{ls.mem, l.absolute(tags[elf.DT_STRTAB])}, addrs, found)
 	}
 	_ = ls.mem.Err()
 }
 
 // exportCount takes the length of the symbol table from a hash table, since nothing else gives it.
-func (ls *Libraries) exportCount(tags map[elf.DynTag]uint64) uint64 {
+func (ls *Libraries) exportCount(oldHash, hash uint64) uint64 {
 	const maxSymbols = 1 << 22
-	if hash := tags[elf.DT_HASH]; hash != 0 {
-		return ls.mem.Uint(hash+4, 4)
+	if oldHash != 0 {
+		return ls.mem.Uint(oldHash+4, 4)
 	}
-	hash := tags[elf.DT_GNU_HASH]
 	count, first := min(ls.mem.Uint(hash, 4), maxSymbols), ls.mem.Uint(hash+4, 4)
 	buckets, last := hash+16+8*ls.mem.Uint(hash+8, 4), uint64(0)
 	for i := range count {

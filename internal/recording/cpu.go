@@ -59,6 +59,7 @@ func (r *Recording) addWithKernel(at place, s *sample.Record) {
 			if i > 0 {
 				addr-- // a call may be the last instruction of its function
 			}
+			r.lastKernel = max(r.lastKernel, addr)
 			leaf.node = r.tree.Child(leaf.node, r.table.Add(frames.Frame{Kind: frames.Kernel, Address: addr}))
 		}
 		r.add(leaf, charge{cpu, 1, 0, weight})

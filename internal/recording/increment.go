@@ -21,7 +21,6 @@ type Cursor struct {
 // meanwhile, added is all from the start, and anew says so.
 func (r *Recording) Since(c *Cursor) (added, pending *profile.Profile, anew bool) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	if anew = c.folds != r.tree.Folds(); anew {
 		*c = Cursor{folds: r.tree.Folds()}
 	}
@@ -41,7 +40,9 @@ func (r *Recording) Since(c *Cursor) (added, pending *profile.Profile, anew bool
 	}
 	held := r.newExcerpt()
 	r.pending(func(at place, what charge) { held.Add(held.place(at.node), at.labels, r.columns.values(what)...) })
-	return r.export(grown.Tree), r.export(held.Tree), anew
+	finishAdded, finishPending := r.export(grown.Tree), r.export(held.Tree)
+	r.mu.Unlock()
+	return finishAdded(), finishPending(), anew
 }
 
 // excerpt is a tree with some of the contexts of another.

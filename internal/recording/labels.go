@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"regexp"
+	"slices"
 
 	"jprof/cct"
 	"jprof/internal/frames"
@@ -138,15 +139,15 @@ func (l *labels) withClass(base cct.Labels, signature []byte) cct.Labels {
 	return l.with(base, schema.ClassLabel, class)
 }
 
-// pprof returns a function that spells sets out, each once.
+// pprof returns a function that spells out the sets so far, each once.
 func (l *labels) pprof() func(cct.Labels) map[string][]string {
-	spelt := make([]map[string][]string, len(l.sets))
+	sets, spelt := slices.Clone(l.sets), make([]map[string][]string, len(l.sets))
 	return func(id cct.Labels) map[string][]string {
 		if spelt[id] == nil {
-			set := l.sets[id]
+			set := sets[id]
 			spelt[id] = map[string][]string{}
 			if set.key != "" {
-				spelt[id][set.key], set = []string{set.value}, l.sets[set.base]
+				spelt[id][set.key], set = []string{set.value}, sets[set.base]
 			}
 			spelt[id][schema.ThreadLabel], spelt[id][schema.ThreadKindLabel] = []string{set.thread.name}, []string{set.thread.kind}
 		}

@@ -14,10 +14,22 @@ import (
 // Profile returns all that has been recorded so far. Its time and further comments are the caller's to add.
 func (r *Recording) Profile() *profile.Profile {
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	tree := r.tree.Map(func(id frames.ID) frames.ID { return id }) // a plain copy keeps the numbers of nodes
 	r.pending(func(at place, what charge) { tree.Add(at.node, at.labels, r.columns.values(what)...) })
-	return r.export(tree)
+	finish := r.export(tree)
+	r.mu.Unlock()
+	return finish()
+}
+
+// ReadKernelSymbols does the slowest part of a profile ahead of it, while samples can still be read.
+func (r *Recording) ReadKernelSymbols() {
+	r.mu.Lock()
+	symbols, last := r.namer.Kernel, r.lastKernel
+	r.mu.Unlock()
+	symbols.Cover(last)
+	r.mu.Lock()
+	r.namer.Kernel = symbols
+	r.mu.Unlock()
 }
 
 // pending gives the weight that is not in the tree, because it may yet move, grow or go.
@@ -34,7 +46,8 @@ func (r *Recording) pending(add func(place, charge)) {
 	r.heap.charge(add)
 }
 
-func (r *Recording) export(tree *cct.Tree) *profile.Profile {
+// export does what needs the lock. The rest takes long for a large tree, and samples must be read meanwhile.
+func (r *Recording) export(tree *cct.Tree) (finish func() *profile.Profile) {
 	p := &profile.Profile{DefaultSampleType: r.columns.first}
 	for _, t := range r.columns.types {
 		p.SampleType = append(p.SampleType, &t)
@@ -50,6 +63,10 @@ func (r *Recording) export(tree *cct.Tree) *profile.Profile {
 	if r.columns.amount[live] != 0 && r.heap.judged == 0 {
 		p.Comments = append(p.Comments, "note: no collection has run yet, so no object is known to be alive")
 	}
-	export.Fill(p, r.namer.Named(tree), r.table, r.labels.pprof())
-	return p
+	tree = r.namer.Named(tree)
+	table, labels := r.table.Frozen(), r.labels.pprof()
+	return func() *profile.Profile {
+		export.Fill(p, tree, table, labels)
+		return p
+	}
 }

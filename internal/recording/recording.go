@@ -32,20 +32,21 @@ type Source struct {
 // Recording is safe for concurrent use through its exported methods, apart from those of
 // capture.Reader, which may be called only inside Read.
 type Recording struct {
-	mu      sync.Mutex
-	source  Source
-	config  options.Config
-	columns columns
-	table   *frames.Table
-	tree    *cct.Tree
-	tracer  *stacktrace.Tracer
-	namer   export.Namer
-	labels  labels
-	threads []thread
-	now     time.Time
-	swept   time.Time
-	stale   bool
-	unloads uint64
+	mu         sync.Mutex
+	source     Source
+	config     options.Config
+	columns    columns
+	table      *frames.Table
+	tree       *cct.Tree
+	tracer     *stacktrace.Tracer
+	namer      export.Namer
+	labels     labels
+	threads    []thread
+	now        time.Time
+	swept      time.Time
+	stale      bool
+	unloads    uint64
+	lastKernel uint64 // the highest address in a kernel frame
 
 	spans                       map[spanKey]span
 	states                      map[cct.Node]string

@@ -1,24 +1,10 @@
 package reporttest
 
 import (
-	"flag"
-	"testing"
-
 	"pgregory.net/rapid"
 
 	"jprof/internal/schema"
 )
-
-// Check runs a property test with a fixed seed, unless -rapid.seed gives another.
-func Check(t *testing.T, property func(*rapid.T)) {
-	t.Helper()
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		if err := seed.Set("1"); err != nil {
-			t.Fatal(err)
-		}
-	}
-	rapid.Check(t, property)
-}
 
 // Stacks draws a few stacks over so few methods that they share contexts and recurse.
 func Stacks(t *rapid.T) []Stack {

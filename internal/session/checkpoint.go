@@ -12,11 +12,9 @@ type checkpoints struct {
 }
 
 // Checkpoint returns a file with the profile so far. It costs far less than a Snapshot of a large
-// profile, and is larger: a stack may have several samples.
+// profile, and is larger: a stack may have several samples. Only one goroutine at a time may call it.
 func (s *Session) Checkpoint() []byte {
-	s.reading.Lock()
-	defer s.reading.Unlock()
-	s.drain()
+	s.catchUp()
 	c := &s.checkpoints
 	if c.journal.Bloated() {
 		*c = checkpoints{}

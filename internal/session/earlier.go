@@ -45,7 +45,9 @@ func (e *earlierCode) count(r capture.Reader) capture.Reader {
 // Sample implements capture.Reader. Only an interrupted thread can be between two safepoints.
 func (e *earlierCode) Sample(s *sample.Record) {
 	const pc = sample.Registers - 1
-	e.Reader.Sample(s)
+	if e.Reader.Sample(s); s.Event != sample.CPU {
+		return
+	}
 	if e.total += time.Duration(s.Weight); s.Marker != "" || !s.Interrupted || !e.vm.InCode(s.Context[pc]) {
 		return
 	}

@@ -91,12 +91,18 @@ func (s *Session) Cost() time.Duration {
 
 // Snapshot returns the profile so far.
 func (s *Session) Snapshot() *profile.Profile {
+	s.catchUp()
+	return s.describe(s.recording.Profile())
+}
+
+// catchUp prepares for a profile. The profile is then made without the lock, so reading goes on.
+func (s *Session) catchUp() {
 	s.reading.Lock()
-	defer s.reading.Unlock()
 	if s.ended.IsZero() {
 		s.drain()
 	}
-	return s.describe(s.recording.Profile())
+	s.reading.Unlock()
+	s.recording.ReadKernelSymbols()
 }
 
 // Stop ends the sampling. Snapshot then gives the whole profile.
@@ -160,8 +166,10 @@ func (s *Session) finish() {
 }
 
 func (s *Session) describe(p *profile.Profile) *profile.Profile {
+	s.reading.Lock()
+	defer s.reading.Unlock()
 	elapsed := cmp.Or(s.ended, time.Now()).Sub(s.started)
-	p.TimeNanos, p.DurationNanos, p.Period = s.started.UnixNano(), int64(elapsed), int64(s.config.Interval)
+	p.TimeNanos, p.DurationNanos = s.started.UnixNano(), int64(elapsed)
 	cost := s.census.cost()
 	p.Comments = slices.Concat(s.comments, s.engine.Comments(), p.Comments, s.earlier.comments(), []string{
 		fmt.Sprintf("cost: %v of CPU on the agent's threads, %.2f%% of a core", cost.Round(10*time.Microsecond), 100*cost.Seconds()/elapsed.Seconds()),

@@ -13,10 +13,11 @@ import (
 
 // vm is the JVM that hosts the agent.
 type vm struct {
-	hotspot *hotspot.VM
-	unknown error // why its stacks cannot be read; then hotspot is nil
-	stubs   jvmti.Stubs
-	eetop   uint64 // the field of a Thread that holds the address of its JavaThread
+	hotspot   *hotspot.VM
+	unknown   error // why its stacks cannot be read; then hotspot is nil
+	stubs     jvmti.Stubs
+	libraries *native.Libraries
+	eetop     uint64 // the field of a Thread that holds the address of its JavaThread
 }
 
 // OpenLayout reads the VM's layout. Tests replace it to play a JVM that jprof does not know.
@@ -26,7 +27,8 @@ var OpenLayout = func() (*hotspot.VM, error) { return hotspot.Open(shim.Memory{}
 var listening bool
 
 func openVM() *vm {
-	v := &vm{}
+	program, _ := os.Executable()
+	v := &vm{libraries: native.NewLibraries(shim.Memory{}, shim.LinkList(), program)}
 	if v.hotspot, v.unknown = OpenLayout(); v.unknown != nil {
 		v.hotspot = nil
 		return v
@@ -45,6 +47,9 @@ func (v *vm) start(env jvmti.Env) error {
 			return err
 		}
 		listening = true
+		if l := v.libraries.Find(jvmti.Library()); l != nil {
+			shim.WatchForCrash(v.libraries.Import(l, "sigaction"))
+		}
 	}
 	if v.unknown == nil {
 		if v.unknown = v.describe(env); v.unknown != nil {
@@ -74,8 +79,5 @@ func (v *vm) describe(env jvmti.Env) (err error) {
 }
 
 func (v *vm) source() recording.Source {
-	program, _ := os.Executable()
-	return recording.Source{
-		VM: v.hotspot, Libraries: native.NewLibraries(shim.Memory{}, shim.LinkList(), program), NewStubs: v.stubs.New, Clock: capture.Clock,
-	}
+	return recording.Source{VM: v.hotspot, Libraries: v.libraries, NewStubs: v.stubs.New, Clock: capture.Clock}
 }

@@ -83,6 +83,15 @@ func BlockSignals() {
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &set, nil)
 }
 
+// WatchForCrash turns the profiler off when the JVM begins to report a crash. slot is the word through
+// which the JVM's library calls sigaction.
+func WatchForCrash(slot uint64) {
+	var word [8]byte
+	if (Memory{}).Read(slot, word[:]) == nil {
+		C.jprof_watch_for_crash(C.uintptr_t(slot), Memory{}.Write(slot, word[:]) == nil)
+	}
+}
+
 // LinkList is the address of the dynamic linker's list of libraries.
 func LinkList() uint64 { return uint64(C.link_list()) }
 

@@ -29,6 +29,13 @@ int jprof_sigaction(int signal, const struct sigaction *action, struct sigaction
 void jprof_chain(const struct sigaction *saved, int signal, siginfo_t *info, void *context);
 void jprof_install_dispatcher(void);
 
+// crash.c: getting out of the way of the JVM's crash report.
+
+// Where our handler of SIGTRAP, if there is one, keeps the action that it passes other traps to.
+extern struct sigaction *_Atomic jprof_behind_trap;
+// import is the word through which the JVM's library calls sigaction.
+void jprof_watch_for_crash(uintptr_t import, bool writable);
+
 // guard_*.c: reading memory that another thread may unmap. Safe in a signal handler.
 
 // Returns the number of bytes copied before a fault.

@@ -110,10 +110,9 @@ static void on_trap(int signal, siginfo_t *info, void *context) {
 
 // The handler stays for good: a trap may be pending on a thread that has it blocked.
 void jprof_perf_install(void) {
-    static bool installed;
-    if (!installed) {
+    if (jprof_behind_trap == NULL) {
         struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
         jprof_sigaction(SIGTRAP, &action, &previous);
-        installed = true;
+        jprof_behind_trap = &previous;
     }
 }
