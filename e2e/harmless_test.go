@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -90,6 +91,25 @@ func TestSurroundingsStayTheSame(t *testing.T) {
 	}).Stacks()
 }
 
+// Collectors need the low half of the address space, and some need certain places in it.
+func TestGoHeapIsOutOfTheWay(t *testing.T) {
+	t.Parallel()
+	p := jvmtest.Java{Args: []string{"-XX:+UseSerialGC", "-Xmx64m", "Behaviour", "wait", "60"}}.Start(t)
+	p.Await("ready")
+	maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", p.Cmd.Process.Pid))
+	if err != nil || len(maps) == 0 {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(maps)) {
+		var start uint64
+		// Between the JVM's own fixed places, and the program.
+		if _, err := fmt.Sscanf(line, "%x-", &start); err != nil || start > 1<<37 && start < 1<<46 {
+			t.Errorf("mapped: %s", line)
+		}
+	}
+	_ = p.Cmd.Process.Kill()
+}
+
 func TestClosedStandardError(t *testing.T) {
 	t.Parallel()
 	// The agent has something to say, and its standard error is a pipe without a reader.
@@ -123,7 +143,7 @@ func TestBesideAsyncProfiler(t *testing.T) {
 }
 
 func TestBesideFlightRecorder(t *testing.T) {
-	jvmtest.Use(t).Since(t, 11)
+	jvmtest.Use(t).Since(t, 17) // earlier ones print their process id
 	t.Parallel()
 	p := checkSame(t, jvmtest.Java{Options: "interval=1ms", Args: []string{
 		"-Xlog:disable", "-Xlog:jfr+startup=off", "-XX:StartFlightRecording=settings=profile,filename=flight.jfr", "Behaviour", "exit", "0.5",

@@ -118,7 +118,7 @@ func TestDuration(t *testing.T) {
 func TestFoldingKeepsTotals(t *testing.T) {
 	t.Parallel()
 	p := jvmtest.Java{Options: "interval=100us,memory=1", Args: []string{"Branching", "1.5"}}.Run(t)
-	stacks := p.Stacks().With("Branching.main")
+	stacks := p.Stacks().With("Work.measure")
 	checkClose(t, "CPU time", stacks.CPU(), p.Truth("branching"), 5)
 	if stacks.With(schema.Folded).CPU() == 0 {
 		t.Error("nothing was folded")

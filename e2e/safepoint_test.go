@@ -39,9 +39,10 @@ func TestSplitOverMoreThreadsThanAreStopped(t *testing.T) {
 	for name, java := range map[string]jvmtest.Java{
 		"alone": {}, "JDWP before": {Before: debugger}, "JDWP after": {Args: debugger}, "unknown layout": {Hook: "unknown"},
 	} {
-		run(t, name, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
+			// The total lacks what each thread uses after its last sample, and ticks wait for a core here.
 			java.Options = "engine=safepoint,threads=1,interval=1ms"
-			checkSplit(t, java, "crowd", 3, 6)
+			checkSplit(t, java, "crowd", 3, 12)
 		})
 	}
 }

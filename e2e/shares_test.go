@@ -52,7 +52,7 @@ func checkSplit(t *testing.T, java jvmtest.Java, way string, points, percent flo
 
 func TestKnownSplit(t *testing.T) {
 	for name, privilege := range map[string]jvmtest.Privilege{"own user": "", "ordinary user": jvmtest.Ordinary} {
-		run(t, name, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			checkSplit(t, jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, "split", 2, 3)
 		})
 	}
@@ -63,7 +63,7 @@ var misleading = []string{"short", "periodic 4000", "kernel", "exceptions", "int
 func TestMisleadingPrograms(t *testing.T) {
 	for name, privilege := range privileges {
 		for _, way := range append([]string{"periodic 1000", "crowd"}, misleading...) {
-			run(t, name+"/"+way, func(t *testing.T) {
+			t.Run(name+"/"+way, func(t *testing.T) {
 				checkSplit(t, jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, way, 2, 6)
 			})
 		}

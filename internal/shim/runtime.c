@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@ extern constructor *const jprof_go_constructor __attribute__((weak));
 
 int __real_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
 _Noreturn void __real_abort(void);
+void *__real_mmap(void *, size_t, int, int, int, off_t);
 
 bool jprof_on_go_thread(void) {
     return on_go_thread;
@@ -45,6 +47,16 @@ _Noreturn void __wrap_abort(void) {
         jprof_park();
     }
     __real_abort();
+}
+
+// Go asks for its heap at a random address, which may be where the JVM must put its own: ZGC in JDK 11
+// then fails to start. When it is refused, Go takes what the kernel offers, among the libraries.
+void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset) {
+    if (on_go_thread && address != NULL && !(flags & MAP_FIXED)) {
+        errno = ENOMEM;
+        return MAP_FAILED;
+    }
+    return __real_mmap(address, size, protection, flags, fd, offset);
 }
 
 struct start {

@@ -5,7 +5,7 @@ package shim
 
 /*
 #cgo CFLAGS: -D_GNU_SOURCE
-#cgo LDFLAGS: -Wl,--wrap=sigaction -Wl,--wrap=pthread_create -Wl,--wrap=abort -ldl
+#cgo LDFLAGS: -Wl,--wrap=sigaction -Wl,--wrap=pthread_create -Wl,--wrap=abort -Wl,--wrap=mmap -ldl
 #include "shim.h"
 
 #include <dlfcn.h>
