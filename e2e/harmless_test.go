@@ -44,6 +44,11 @@ func TestFaultsAndExit(t *testing.T) {
 	}
 }
 
+func TestFaultsWhileATrapIsBlocked(t *testing.T) {
+	t.Parallel()
+	checkSame(t, natives(t, jvmtest.Java{Options: fast}, "masked", "0.3"))
+}
+
 func TestQuitAndTerminate(t *testing.T) {
 	t.Parallel()
 	p := jvmtest.Java{Options: "interval=2ms", Args: []string{"Behaviour", "wait", "60"}}.Start(t)

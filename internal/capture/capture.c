@@ -14,6 +14,8 @@ enum {
     PC = 16,
 };
 
+extern void *__libc_stack_end;
+
 struct jprof_layout jprof_layout;
 _Atomic uint64_t jprof_pauses, jprof_collections;
 
@@ -158,6 +160,7 @@ void jprof_capture_self(uint16_t slot, struct jprof_charge charge, const void *c
                         const struct jprof_detail *detail) {
     struct jprof_sample draft = {.charge = charge};
     draft.charge.flags = JPROF_INTERRUPTED;
+    jprof_allow_faults(context);
     memcpy(draft.context, &((const ucontext_t *)context)->uc_mcontext, sizeof(uint64_t[JPROF_REGISTERS]));
     jprof_load(draft.context[PC], &draft.code);
     uint64_t sp = draft.context[SP];
@@ -173,11 +176,12 @@ void jprof_capture_self(uint16_t slot, struct jprof_charge charge, const void *c
             }
         }
     } else {
-        // glibc keeps a thread's descriptor just above its stack. The copy stops at any fault.
+        // glibc keeps a thread's descriptor just above its stack, except for the first thread's. The copy stops at any
+        // fault.
         draft.low = (sp - RED_ZONE) & ~(uint64_t)7;
         draft.base = (uint64_t)pthread_self();
         if (draft.base < draft.low) {
-            draft.base = UINT64_MAX;
+            draft.base = (uint64_t)__libc_stack_end & ~(uint64_t)7;
         }
     }
     struct jprof_sample *sample = copy_thread(slot, vm, &draft, detail);

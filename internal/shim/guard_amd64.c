@@ -32,6 +32,12 @@ uintptr_t jprof_context_pc(const void *context) {
     return (uintptr_t)((const ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
 }
 
+bool jprof_is_entering_trap(const void *context) {
+    const greg_t *registers = ((const ucontext_t *)context)->uc_mcontext.gregs;
+    // The handler's third argument is the saved context, which is just above its return address.
+    return registers[REG_RDI] == SIGTRAP && registers[REG_RAX] == 0 && registers[REG_RDX] == registers[REG_RSP] + 8;
+}
+
 bool jprof_recover(void *context) {
     greg_t *pc = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
     if (*pc == (greg_t)jprof_copy_access) {

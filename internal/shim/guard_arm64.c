@@ -19,6 +19,12 @@ uintptr_t jprof_context_pc(const void *context) {
     return ((const ucontext_t *)context)->uc_mcontext.pc;
 }
 
+// No trap of ours is sent on arm64.
+bool jprof_is_entering_trap(const void *context) {
+    (void)context;
+    return false;
+}
+
 bool jprof_recover(void *context) {
     (void)context;
     return false;

@@ -43,6 +43,10 @@ size_t jprof_copy(void *to, uintptr_t from, size_t size);
 bool jprof_load(uintptr_t from, uint64_t *value);
 // Makes a faulting jprof_copy or jprof_load return. False for any other fault.
 bool jprof_recover(void *context);
+// Reports whether the kernel has only just set up a call of SIGTRAP's handler.
+bool jprof_is_entering_trap(const void *context);
+// Lets guarded reads work in a handler that has interrupted this context.
+void jprof_allow_faults(const void *context);
 uintptr_t jprof_context_pc(const void *context);
 
 // mailbox.c: how a JVM thread asks Go for something, without running Go.

@@ -49,6 +49,18 @@ void jprof_chain(const struct sigaction *saved, int signal, siginfo_t *info, voi
     }
 }
 
+// A fault that is blocked kills the process. The handler's return puts the mask back.
+void jprof_allow_faults(const void *context) {
+    const sigset_t *blocked = &((const ucontext_t *)context)->uc_sigmask;
+    if (sigismember(blocked, SIGSEGV) || sigismember(blocked, SIGBUS)) {
+        sigset_t faults;
+        sigemptyset(&faults);
+        sigaddset(&faults, SIGSEGV);
+        sigaddset(&faults, SIGBUS);
+        pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
+    }
+}
+
 // A Go thread also runs the JVM's code, through JNI. A fault or an abort there is the JVM's.
 static bool raised_by_go(const void *context) {
     uintptr_t pc = jprof_context_pc(context);
@@ -57,6 +69,11 @@ static bool raised_by_go(const void *context) {
 
 static void dispatch(int signal, siginfo_t *info, void *context) {
     const struct route *route = route_of(signal);
+    // If a thread faults while perf's trap is pending, Linux delivers the trap first, blocked or not, and
+    // the fault then seems to be its handler's. The instruction faults again once that has returned.
+    if (signal != SIGURG && info->si_code > 0 && jprof_is_entering_trap(context)) {
+        return;
+    }
     if ((signal == SIGSEGV || signal == SIGBUS) && info->si_code > 0 && jprof_recover(context)) {
         return;
     }

@@ -18,6 +18,8 @@ public class Natives {
     /** Computes on a thread that the JVM does not know. Returns its CPU time. */
     static native long computeApart(int millis);
 
+    static native void blockTraps();
+
     static void callback(int steps) {
         Work.spin(steps);
     }
@@ -32,6 +34,10 @@ public class Natives {
                 break;
             case "compute":
                 computeUntil(end);
+                break;
+            case "masked":
+                blockTraps();
+                Behaviour.faults(end);
                 break;
             case "apart":
                 Work.add("apart", computeApart((int) (Double.parseDouble(args[2]) * 1000)));

@@ -2,6 +2,7 @@
 #include <jni.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <time.h>
@@ -56,6 +57,14 @@ JNIEXPORT jstring JNICALL Java_Natives_block(JNIEnv *env, jclass natives, jint k
                                                                                                        : NULL;
     }
     return fault != NULL ? (*env)->NewStringUTF(env, fault) : NULL;
+}
+
+JNIEXPORT void JNICALL Java_Natives_blockTraps(JNIEnv *env, jclass natives) {
+    (void)env, (void)natives;
+    sigset_t traps;
+    sigemptyset(&traps);
+    sigaddset(&traps, SIGTRAP);
+    pthread_sigmask(SIG_BLOCK, &traps, NULL);
 }
 
 static void *run_apart(void *nanoseconds) {
