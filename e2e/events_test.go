@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -110,6 +111,26 @@ func TestAllEventsInOneFile(t *testing.T) {
 	if said := process.Stderr.String(); strings.Contains(said, refusal) != (jvmtest.Use(t).Version == 8) || hasComment(p, "note: "+refusal) != (said != "") {
 		t.Errorf("the agent said %q, and recorded %q", said, p.Comments)
 	}
+}
+
+// By then the JVM has compiled its call of Unsafe.park, and the first recording has come and gone.
+func TestEventsByAttaching(t *testing.T) {
+	t.Parallel()
+	p := jvmtest.Java{NoAgent: true, Args: []string{"Waits", "locks", "platform", "60"}}.Start(t)
+	for _, name := range []string{"first.pb.gz", "second.pb.gz"} {
+		file := filepath.Join(p.Dir, name)
+		attach := exec.Command(filepath.Join(jvmtest.Root, "build", "bin", "jprof"), "attach", "--events", "wall+lock+live", "--interval", "2ms", "--duration", "1s", "-o", file, strconv.Itoa(p.Cmd.Process.Pid))
+		if said, err := attach.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, said)
+		}
+		_, stacks := jvmtest.Read(t, file)
+		for _, method := range []string{"Waits.enter", "Waits.lock"} {
+			waits := stacks.With(method)
+			// A wait may reach past either end of the recording, which only wall time shows.
+			checkClose(t, method+": delay against wall time", waits.Sum(schema.Delay), labelled(waits, schema.StateLabel, schema.Locked).Sum(schema.Wall), 25)
+		}
+	}
+	_ = p.Cmd.Process.Kill()
 }
 
 func TestAnotherAgentSamplesAllocations(t *testing.T) {

@@ -128,15 +128,19 @@ func (p *Picker) examine(slot int, caught func(int, time.Duration)) bool {
 	if cpu < 0 {
 		return false
 	}
-	if serial != t.serial {
-		*t = thread{serial: serial, cpu: max(cpu-p.interval, 0), charged: cpu, examined: p.now, active: p.now}
+	known := serial == t.serial
+	if !known {
+		// Most threads that exist when sampling begins are idle, so a new one cools within a few ticks.
+		*t = thread{serial: serial, cpu: max(cpu-p.interval, 0), charged: cpu, examined: p.now, active: p.now - coolsAfter + 4*p.interval}
 	}
 	ran, unseen := cpu-t.cpu, p.now-t.examined
 	t.cpu, t.examined = cpu, p.now
 	if ran <= 0 {
 		return p.now-t.active < coolsAfter
 	}
-	t.active = p.now
+	if known {
+		t.active = p.now
+	}
 	// A thread that was cold may have run for several ticks before the sweep came to it.
 	estimate := max(p.interval, min(ran, unseen))
 	if p.table.CPU(slot) > cpu {

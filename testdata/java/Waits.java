@@ -30,8 +30,15 @@ public class Waits {
                 states();
                 break;
             case "locks":
-                repeat(virtual ? 100 : 4, "monitor", () -> enter(1));
-                repeat(virtual ? 100 : 4, "lock", () -> lock(1));
+                // The pause keeps one thread from taking the lock again and again.
+                repeat(virtual ? 100 : 4, "monitor", () -> {
+                    enter(2);
+                    Work.sleep(1);
+                });
+                repeat(virtual ? 100 : 4, "lock", () -> {
+                    lock(2);
+                    Work.sleep(1);
+                });
                 break;
             case "brief":
                 repeat(4, "lock", () -> lock(0));
