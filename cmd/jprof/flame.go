@@ -15,7 +15,7 @@ const defaultFlameFile = "flame.html"
 func flameCommand() *cli.Command {
 	return &cli.Command{
 		Name: "flame", Usage: "write a flame graph as one HTML file", ArgsUsage: "[FILE...]",
-		Flags: selectionFlags(switchFlag("json", "write the graph's data to standard output or -o"), outputFlag(defaultFlameFile)),
+		Flags: selectionFlags(unfoldFlag(), switchFlag("json", "write the graph's data to standard output or -o"), outputFlag(defaultFlameFile)),
 		Action: func(c *cli.Context) error {
 			m, err := readModel(c, c.Args().Slice()...)
 			if err != nil {

@@ -28,8 +28,11 @@ func selectionFlags(own ...cli.Flag) []cli.Flag {
 
 // reportFlags adds the flags of every report to its own.
 func reportFlags(own ...cli.Flag) []cli.Flag {
-	return append(selectionFlags(own...), switchFlag("unfold", "show idle threads, and the JDK's frames of a wait, as they were recorded"),
-		switchFlag("json", "write JSON"), outputFlag("standard output"))
+	return append(selectionFlags(own...), unfoldFlag(), switchFlag("json", "write JSON"), outputFlag("standard output"))
+}
+
+func unfoldFlag() cli.Flag {
+	return switchFlag("unfold", "show idle threads, and the JDK's frames of a wait, as they were recorded")
 }
 
 func byFlag() cli.Flag {
