@@ -5,6 +5,8 @@ linters:
   default: standard
   enable: [depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam]
   settings:
+    misspell:
+      ignore-rules: [rela] # ELF's name for a kind of relocation
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     depguard:

@@ -61,11 +61,12 @@ func setsFP(code []byte) bool {
 // epilogue's "pop rbp" does not count.
 func popsAhead(code []byte) (popped uint64) {
 	for {
-		if len(code) > 1 && code[0] == 0x41 && code[1]&^7 == 0x58 {
+		switch {
+		case len(code) > 1 && code[0] == 0x41 && code[1]&^7 == 0x58:
 			code = code[2:]
-		} else if len(code) > 0 && code[0]&^7 == 0x58 && code[0] != opPopFP {
+		case len(code) > 0 && code[0]&^7 == 0x58 && code[0] != opPopFP:
 			code = code[1:]
-		} else {
+		default:
 			return popped
 		}
 		popped += 8
