@@ -142,7 +142,7 @@ func consistent(s jvmtest.Stack) bool {
 func TestUnloading(t *testing.T) {
 	for name, flags := range collectors(t) {
 		t.Run(name, func(t *testing.T) { // alone: the agent needs a core while the collection runs
-			args := slices.Concat(flags, []string{"-Xmx64m", "-XX:ReservedCodeCacheSize=4m", "Churn", "unload", "1.5"})
+			args := slices.Concat(flags, []string{"-Xmx64m", "-XX:ReservedCodeCacheSize=4m", "Churn", "unload", "3"})
 			stacks := jvmtest.Java{Options: "interval=1ms", Args: args}.Run(t).Stacks().On("main")
 			atLeast(t, 100, stacks, "are possible", consistent)
 			atLeast(t, 95, stacks, "name their methods", whole)
