@@ -11,8 +11,11 @@ public class Service {
 
     public static void main(String[] args) {
         String doing = args[0];
+        // A test may take all descriptors away once this is ready, and loading a class needs one.
+        long end = Work.after(170);
+        first();
         System.out.println("ready");
-        for (long end = Work.after(170); Work.before(end); ) {
+        while (Work.before(end)) {
             for (String command : new String[] {"first", "second", "idle", "exit", "exhaust"}) {
                 if (new File(command).delete()) {
                     doing = command;
