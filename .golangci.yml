@@ -22,6 +22,9 @@ linters:
             - "!**/internal/shim/*.go"
             - "!**/internal/jvmtest/privilege.go"
             - "!**/internal/signals/*.go"
+            - "!**/internal/trace/**"
+            - "!**/internal/api/*.go"
+            - "!**/internal/perfevent/*.go"
           deny:
             - { pkg: unsafe, desc: only the packages that touch the JVM directly may use it }
             - { pkg: runtime/cgo, desc: only the packages that touch the JVM directly may use cgo }

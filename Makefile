@@ -10,7 +10,7 @@ export JAVA_HOME := $(JDK)
 
 JAVA_SOURCES := $(wildcard testdata/java/*.java)
 C_FLAGS := -D_GNU_SOURCE -Ibuild/include
-C_SOURCES := $(wildcard agent/*.[ch] jvmti/*.[ch] safepoint/*.[ch] internal/*/*.[ch] testdata/native/*.c)
+C_SOURCES := $(wildcard agent/*.[ch] jvmti/*.[ch] safepoint/*.[ch] internal/*/*.[ch] internal/*/*/*.[ch] testdata/native/*.c)
 
 # The shim starts the Go runtime itself, and the library exports only its entry points. Its signal
 # handlers outlive any attempt to unload it, and must never wait for the dynamic linker.
@@ -20,6 +20,8 @@ LIBRARY = CGO_ENABLED=1 $(GO) build -trimpath -buildmode=c-shared -ldflags '-w -
 .PHONY: all cli library test-programs tools demo test accuracy peer lint bench install clean
 
 all: cli library
+
+include internal/trace/probes.mk
 
 tools:
 	@command -v $(GO) >/dev/null || { echo "Go is missing: install Go 1.26 or later from https://go.dev/dl" >&2; exit 1; }
@@ -54,9 +56,11 @@ demo: all
 	"$(JDK)/bin/javac" -d build/demo testdata/java/Demo.java
 	build/bin/jprof run -o build/demo/profile.pb.gz -- "$(JDK)/bin/java" -cp build/demo Demo
 
-# The tests on real JVMs measure CPU time, so packages run one at a time.
+# Tests on real JVMs run what Go's test cache cannot see. They measure CPU time, so their packages run one at a time.
+JVM_TESTS := ./cmd/jprof ./e2e/... ./stacktrace
 test: all
-	$(GO) test -p 1 -count 1 -timeout 15m ./...
+	$(GO) test $(filter-out $(shell $(GO) list $(JVM_TESTS)),$(shell $(GO) list ./...))
+	$(GO) test -p 1 -count 1 -timeout 15m $(JVM_TESTS)
 
 # The longer checks of accuracy, one at a time.
 accuracy: all

@@ -18,6 +18,8 @@ const (
 	statusError = 2
 )
 
+var moreCommands []*cli.Command
+
 func main() {
 	app := &cli.App{
 		Name:  "jprof",
@@ -32,6 +34,7 @@ func main() {
 		ExitErrHandler:            func(*cli.Context, error) {},
 		DisableSliceFlagSeparator: true,
 	}
+	app.Commands = append(app.Commands, moreCommands...)
 	for _, command := range app.Commands {
 		command.HideHelpCommand, command.OnUsageError = true, usageError
 	}

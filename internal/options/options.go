@@ -3,6 +3,7 @@
 package options
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,7 +55,10 @@ type Config struct {
 	Memory        int           // bytes
 	Timer         string
 	Stacks        string
-	Threads       int // 0 is the number of CPUs
+	Threads       int           // 0 is the number of CPUs
+	Rotate        time.Duration // 0 is one file
+	Keep          int           // bytes of rotated files
+	Tracing
 }
 
 // Option is one row of the table.
@@ -94,6 +98,16 @@ var Table = []Option{
 		c.Duration, err = duration(v, time.Millisecond, 365*24*time.Hour)
 		return err
 	}},
+	{"rotate", "DURATION", "one file", "write one file for each period of this length, from 1s to 24h", func(c *Config, v string) (err error) {
+		c.Rotate, err = duration(v, time.Second, 24*time.Hour)
+		return err
+	}},
+	{"keep", "SIZE", "256MiB", "with rotate: the most that the files may take; the oldest go first", func(c *Config, v string) (err error) {
+		c.Keep, err = size(v, 1<<10, 1<<40)
+		return err
+	}},
+	{"trace", "LIST", "none", "exact tracing: any of calls, lazy, deps, values, lifetime and points-to, joined by +", setTrace},
+	{"include", "LIST", "the application's classes", "with trace: the classes to cover, such as com.example.*, joined by +", setInclude},
 	{"memory", "MIB", "16", "size of the calling-context tree past which cold contexts fold", func(c *Config, v string) error {
 		mib, err := number(v, 1, 4096)
 		c.Memory = mib << 20
@@ -121,7 +135,7 @@ func Parse(text string) (Config, error) {
 	c := Config{
 		Events: []string{CPU}, Interval: 10 * time.Millisecond, WallInterval: 50 * time.Millisecond,
 		AllocInterval: 512 << 10, LockInterval: 100 * time.Microsecond, Engine: Signal,
-		Memory: 16 << 20, Timer: AutoTimer, Stacks: CopyStacks,
+		Memory: 16 << 20, Keep: 256 << 20, Timer: AutoTimer, Stacks: CopyStacks,
 	}
 	var seen []string
 	for item := range strings.SplitSeq(strings.TrimPrefix(text, "\ufeff"), ",") {
@@ -148,6 +162,12 @@ func Parse(text string) (Config, error) {
 		if engine, ok := engineOf[name]; ok && engine != c.Engine {
 			return c, fmt.Errorf("option %s needs engine=%s", name, engine)
 		}
+	}
+	if slices.Contains(seen, "keep") && c.Rotate == 0 {
+		return c, errors.New("option keep needs rotate")
+	}
+	if err := c.Tracing.check(); err != nil {
+		return c, err
 	}
 	if c.Has(Wall) && c.Engine != Signal {
 		return c, fmt.Errorf("events=%s needs engine=%s", Wall, Signal)

@@ -1,0 +1,1 @@
+# The Java half of exact tracing, which the library embeds.
