@@ -4,14 +4,14 @@ import (
 	"time"
 
 	"jprof/internal/control"
-	"jprof/internal/output"
+	"jprof/internal/recording"
 	"jprof/internal/shim"
 )
 
 const firstCheckpoint = time.Second
 
-// keepCurrent passes the profile so far to its holders, again and again, and ends the file's hold
-// when its duration is over.
+// keepCurrent passes the profile so far to its holders, again and again, ends its periods, and ends the
+// file's hold when its duration is over.
 func (r *recorder) keepCurrent(p *plan, ended <-chan struct{}) {
 	due, expiry := time.NewTimer(firstCheckpoint), time.NewTimer(time.Hour)
 	defer due.Stop()
@@ -19,8 +19,16 @@ func (r *recorder) keepCurrent(p *plan, ended <-chan struct{}) {
 	if expiry.Stop(); p.file != nil && p.config.Duration > 0 {
 		expiry.Reset(p.config.Duration - p.session.Elapsed())
 	}
+	var cuts <-chan time.Time
+	if p.file != nil && p.config.Rotate > 0 {
+		ticker := time.NewTicker(p.config.Rotate)
+		defer ticker.Stop()
+		cuts = ticker.C
+	}
 	for {
 		select {
+		case <-cuts:
+			r.rotate(p)
 		case <-ended:
 			return
 		case <-expiry.C:
@@ -41,8 +49,18 @@ func (r *recorder) expire(p *plan) {
 	r.lock()
 	defer r.unlock()
 	if r.running == p && r.keeps && !shim.Dead() {
-		reply := r.finishFile()
+		reply := r.finishFile(nil)
 		r.finished = &reply
+	}
+}
+
+func (r *recorder) rotate(p *plan) {
+	r.lock()
+	defer r.unlock()
+	// A period that ends with the duration is the last, and not the one before an empty one.
+	left := p.config.Duration - p.session.Elapsed()
+	if r.running == p && r.keeps && !shim.Dead() && (p.config.Duration == 0 || left > p.config.Rotate/10) {
+		r.finishPeriod()
 	}
 }
 
@@ -55,9 +73,14 @@ func (r *recorder) checkpoint(p *plan) (period time.Duration, goOn bool) {
 	reply := control.Reply{Error: errFailed.Error()}
 	if goOn = !shim.Dead(); goOn && (len(r.guests) > 0 || p.file.TakesUpdates()) {
 		before := p.session.Cost()
-		reply = control.Reply{Profile: p.session.Checkpoint()}
-		if r.keeps {
-			r.report(p.file.Update(output.Bytes(reply.Profile)))
+		reply = control.Reply{}
+		if len(r.guests) > 0 || r.scope() == recording.Whole {
+			reply.Profile = p.session.Checkpoint(recording.Whole)
+		}
+		if r.scope() == recording.Period {
+			r.report(p.file.Update(p.session.Checkpoint(recording.Period)))
+		} else if r.keeps {
+			r.report(p.file.Update(reply.Profile))
 		}
 		r.pace.add(p.session.Cost() - before)
 	}

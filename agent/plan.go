@@ -8,7 +8,6 @@ import (
 
 	"jprof/internal/control"
 	"jprof/internal/options"
-	"jprof/internal/output"
 	"jprof/internal/session"
 )
 
@@ -17,7 +16,7 @@ type plan struct {
 	text    string
 	config  options.Config
 	session *session.Session
-	file    *output.File // nil if the profile only travels over the socket
+	file    store // nil if the profile only travels over the socket
 	spare   bool
 }
 
@@ -38,11 +37,12 @@ func newPlan(text string, to destination) (p *plan, err error) {
 	if p.session, err = session.Prepare(p.config); err != nil {
 		return nil, err
 	}
-	switch p.spare = to == spareFile && p.config.File == ""; {
-	case p.spare:
-		p.file, err = newSpare()
-	case to != noFile:
-		p.file, err = output.Profile(p.config.File, os.Getpid())
+	folder := ""
+	if p.spare = to == spareFile && p.config.File == ""; p.spare {
+		folder, err = os.MkdirTemp(control.Folder, fmt.Sprintf("jprof-%d-", os.Getpid()))
+	}
+	if err == nil && to != noFile {
+		p.file, err = newStore(p.config, folder)
 	}
 	if err != nil {
 		return nil, err
@@ -50,25 +50,19 @@ func newPlan(text string, to destination) (p *plan, err error) {
 	return p, nil
 }
 
-func newSpare() (*output.File, error) {
-	folder, err := os.MkdirTemp(control.Folder, fmt.Sprintf("jprof-%d-", os.Getpid()))
-	if err != nil {
-		return nil, err
-	}
-	return output.New(filepath.Join(folder, options.DefaultFile))
-}
-
-// removeSpare leaves a file that the user has named.
+// removeSpare leaves a file that the user has named, and periods that nobody has collected.
 func (p *plan) removeSpare() {
+	if p.spare && p.config.Rotate == 0 {
+		_ = os.Remove(p.file.Path())
+	}
 	if p.spare {
-		_ = os.Remove(p.file.Path)
-		_ = os.Remove(filepath.Dir(p.file.Path))
+		_ = os.Remove(filepath.Dir(p.file.Path()))
 	}
 }
 
 // suits reports whether someone who asks for these options can share this recording.
 func (p *plan) suits(text string) bool {
 	wanted, err := options.Parse(text)
-	wanted.File, wanted.Duration = p.config.File, p.config.Duration
+	wanted.File, wanted.Duration, wanted.Rotate, wanted.Keep = p.config.File, p.config.Duration, p.config.Rotate, p.config.Keep
 	return text == "" || err == nil && reflect.DeepEqual(wanted, p.config)
 }

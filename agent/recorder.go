@@ -9,11 +9,12 @@ import (
 	"runtime/debug"
 	"sync"
 
+	"github.com/google/pprof/profile"
 	"golang.org/x/sys/unix"
 
 	"jprof/internal/control"
 	"jprof/internal/export"
-	"jprof/internal/output"
+	"jprof/internal/recording"
 	"jprof/internal/shim"
 )
 
@@ -104,7 +105,7 @@ func (r *recorder) join(g *guest, text string) (reply control.Reply, err error) 
 			err = r.begin(p)
 		}
 	case r.running.suits(text):
-		reply.Profile = r.running.session.Checkpoint()
+		reply.Profile = r.running.session.Checkpoint(recording.Whole)
 	default:
 		err = fmt.Errorf("it is recording already, with other options (%s); give none, to share that recording", cmp.Or(r.running.text, "the defaults"))
 	}
@@ -127,7 +128,7 @@ func (r *recorder) leave(g *guest, wantsProfile bool) (reply control.Reply, err 
 	delete(r.guests, g)
 	r.letGo(func() {
 		if wantsProfile {
-			reply.Profile = r.snapshot()
+			reply.Profile = r.snapshot(recording.Whole)
 		}
 	})
 	return reply, nil
@@ -151,7 +152,7 @@ func (r *recorder) stop() (control.Reply, error) {
 	defer r.unlock()
 	switch finished := r.finished; {
 	case r.keeps:
-		return r.finishFile(), nil
+		return r.finishFile(nil), nil
 	case finished != nil:
 		r.finished = nil
 		return *finished, nil
@@ -161,16 +162,41 @@ func (r *recorder) stop() (control.Reply, error) {
 	return control.Reply{}, errNotRecording
 }
 
-func (r *recorder) finishFile() control.Reply {
+// finishFile calls before, if there is one, when sampling has ended and the last period has not.
+func (r *recorder) finishFile(before func()) control.Reply {
 	p, reply := r.running, control.Reply{Final: true, Status: r.describe()}
-	r.keeps, r.stopped = false, &plan{file: p.file, spare: p.spare}
+	r.keeps, r.stopped = false, &plan{config: p.config, file: p.file, spare: p.spare}
 	r.letGo(func() {
-		reply.Profile = r.snapshot()
-		r.report(p.file.Write(output.Bytes(reply.Profile)))
+		if before != nil {
+			before()
+		}
+		reply.Profile = r.finishPeriod()
 	})
-	reply.Status.State, reply.Status.File, reply.Status.Problem = control.Finished, p.file.Path, r.problem
+	if p.config.Rotate == 0 { // it may have come back from a dated name
+		reply.Status.File = p.file.Path()
+	}
+	reply.Status.State, reply.Status.Problem = control.Finished, r.problem
 	reply.Status.Guests, reply.Status.Period = 0, 0
 	return reply
+}
+
+// finishPeriod writes the file for good. Guests lose nothing by that.
+func (r *recorder) finishPeriod() (content []byte) {
+	if p := r.running; p.config.Rotate != 0 {
+		content = encode(p.session.Cut(len(r.guests) > 0))
+	} else {
+		content = r.snapshot(recording.Whole)
+	}
+	r.report(r.running.file.Finish(content))
+	return content
+}
+
+// scope is what the agent's file covers.
+func (r *recorder) scope() recording.Scope {
+	if r.keeps && r.running.config.Rotate != 0 {
+		return recording.Period
+	}
+	return recording.Whole
 }
 
 // report tells of a failed write once, and not at every checkpoint.
@@ -204,14 +230,18 @@ func (r *recorder) dump(g *guest) (control.Reply, error) {
 	case r.running == nil:
 		return control.Reply{}, errNotRecording
 	case r.guests[g]: // a live view asks every second
-		return control.Reply{Profile: r.running.session.Checkpoint()}, nil
+		return control.Reply{Profile: r.running.session.Checkpoint(recording.Whole)}, nil
 	}
-	return control.Reply{Profile: r.snapshot(), Status: r.describe()}, nil
+	return control.Reply{Profile: r.snapshot(r.scope()), Status: r.describe()}, nil
 }
 
-func (r *recorder) snapshot() []byte {
+func (r *recorder) snapshot(scope recording.Scope) []byte {
+	return encode(r.running.session.Snapshot(scope))
+}
+
+func encode(p *profile.Profile) []byte {
 	var encoded bytes.Buffer
-	_ = export.Write(&encoded, r.running.session.Snapshot()) // memory takes every write
+	_ = export.Write(&encoded, p) // memory takes every write
 	return encoded.Bytes()
 }
 
@@ -231,7 +261,7 @@ func (r *recorder) describe() control.Status {
 	}
 	s := control.Status{State: control.Recording, Options: p.text, Elapsed: p.session.Elapsed(), Guests: len(r.guests), Period: r.pace.period}
 	if r.keeps {
-		s.File, s.Spare, s.Duration, s.Problem = p.file.Path, p.spare, p.config.Duration, r.problem
+		s.File, s.Spare, s.Duration, s.Problem = p.file.Path(), p.spare, p.config.Duration, r.problem
 	}
 	return s
 }
@@ -245,10 +275,15 @@ func (r *recorder) exit() (guests map[*guest]bool) {
 	}
 	guests, r.guests = r.guests, nil
 	last := control.Reply{Final: true}
+	collect := func() {
+		if len(guests) > 0 {
+			last.Profile = r.snapshot(recording.Whole)
+		}
+	}
 	if r.keeps {
-		last = r.finishFile()
+		last.Status = r.finishFile(collect).Status
 	} else {
-		r.letGo(func() { last.Profile = r.snapshot() })
+		r.letGo(collect)
 	}
 	for g := range guests {
 		g.offer(last)

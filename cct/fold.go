@@ -5,7 +5,14 @@ import "slices"
 // Full reports whether the tree has passed its memory limit.
 func (t *Tree) Full() bool { return t.Bytes() > t.limit }
 
-// Folds counts the calls of Compact. A Node is valid only while the count stays the same.
+// Take empties the tree, and returns what it held. From then on, cold contexts fold into folded.
+func (t *Tree) Take(folded Frame) *Tree {
+	taken := *t
+	*t = Tree{width: t.width, limit: t.limit, folded: folded, folds: t.folds + 1}
+	return &taken
+}
+
+// Folds counts the calls of Compact and Take. A Node is valid only while the count stays the same.
 func (t *Tree) Folds() int { return t.folds }
 
 // Compact brings the tree down to half of its limit. Each cold subtree's weight moves to the folded

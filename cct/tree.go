@@ -89,6 +89,10 @@ func (t *Tree) Map(replace func(Frame) Frame) *Tree {
 // rebuild copies the tree, with each node where place puts it, given its parent's new place.
 func (t *Tree) rebuild(place func(to *Tree, n, parent Node, frame Frame) Node) (*Tree, []Node) {
 	to := New(t.width, t.limit, t.folded)
+	return to, t.copyTo(to, place)
+}
+
+func (t *Tree) copyTo(to *Tree, place func(to *Tree, n, parent Node, frame Frame) Node) []Node {
 	moved := make([]Node, t.Len())
 	for n := Root + 1; int(n) < len(moved); n++ {
 		parent, frame := t.Parent(n)
@@ -97,5 +101,5 @@ func (t *Tree) rebuild(place func(to *Tree, n, parent Node, frame Frame) Node) (
 	for c := range t.Cells() {
 		to.Add(moved[c.Node], c.Labels, c.Values...)
 	}
-	return to, moved
+	return moved
 }

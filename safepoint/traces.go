@@ -22,6 +22,7 @@ type tracer struct {
 	handshake bool
 	buffer    []jvmti.Frame // its length is the depth to ask for
 	methods   map[uintptr]method
+	table     *frames.Table // that ids are of
 	ids       map[jvmti.Frame]frames.ID
 	previous  map[capture.Thread]*merged
 }
@@ -120,6 +121,9 @@ func (t *tracer) merge(slot capture.Thread, trace []jvmti.Frame, table *frames.T
 }
 
 func (t *tracer) frame(f jvmti.Frame, table *frames.Table) frames.ID {
+	if t.table != table {
+		t.table, t.ids = table, map[jvmti.Frame]frames.ID{}
+	}
 	if id, ok := t.ids[f]; ok {
 		return id
 	}

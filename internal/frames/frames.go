@@ -4,6 +4,7 @@ package frames
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"jprof/internal/native"
 	"jprof/internal/schema"
@@ -43,8 +44,8 @@ type Frame struct {
 	Address uint64
 }
 
-// limit bounds the table, in bytes, for programs that generate new classes without end.
-const limit = 64 << 20
+// Limit bounds the table, in bytes, for programs that generate new classes without end.
+const Limit = 64 << 20
 
 // Table is not safe for concurrent use.
 type Table struct {
@@ -73,13 +74,26 @@ func (t *Table) Frozen() *Table { return &Table{frames: t.frames, functions: t.f
 // Len is one more than the greatest ID.
 func (t *Table) Len() int { return len(t.frames) }
 
+// Bytes is about the memory that the table takes.
+func (t *Table) Bytes() int { return t.bytes }
+
+// Copy adds a frame of another table.
+func (t *Table) Copy(from *Table, id ID) ID {
+	f := from.Frame(id)
+	f.Lines = slices.Clone(f.Lines)
+	for i, line := range f.Lines {
+		f.Lines[i] = t.Line(from.Function(line.Function), int(line.Number))
+	}
+	return t.Add(f)
+}
+
 // Function looks up Line.Function.
 func (t *Table) Function(i uint32) Function { return t.functions[i] }
 
 // Line returns a place in f.
 func (t *Table) Line(f Function, number int) Line {
 	i, ok := t.byName[f]
-	if !ok && t.bytes < limit {
+	if !ok && t.bytes < Limit {
 		i = uint32(len(t.functions))
 		t.functions = append(t.functions, f)
 		t.byName[f] = i
@@ -101,7 +115,7 @@ func (t *Table) Add(f Frame) ID {
 	if id, ok := t.byKey[string(key)]; ok {
 		return id
 	}
-	if t.bytes >= limit {
+	if t.bytes >= Limit {
 		return t.overflow
 	}
 	f.Lines = append([]Line(nil), f.Lines...)

@@ -39,7 +39,7 @@ func Profile(pattern string, pid int) (*File, error) { return profile(pattern, p
 func profile(pattern string, pid int, open func(string) (*File, error)) (*File, error) {
 	name := options.DefaultFile
 	if pattern != "" {
-		name = strings.NewReplacer("%%", "%", "%p", strconv.Itoa(pid), "%t", time.Now().Format(timeLayout)).Replace(pattern)
+		name = expand(pattern, pid)
 	}
 	f, err := open(name)
 	if err != nil {
@@ -49,6 +49,10 @@ func profile(pattern string, pid int, open func(string) (*File, error)) (*File, 
 		f.keptName = filepath.Base(f.Path)
 	}
 	return f, nil
+}
+
+func expand(pattern string, pid int) string {
+	return strings.NewReplacer("%%", "%", "%p", strconv.Itoa(pid), "%t", time.Now().Format(timeLayout)).Replace(pattern)
 }
 
 // New checks that a file can be written at path.

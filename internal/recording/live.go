@@ -62,15 +62,15 @@ func (r *Recording) Judge(freed []uintptr, mark int) {
 	})
 }
 
-func (h *heap) move(moved []cct.Node) {
+// move keeps the count of the freed only where it can still matter: beside an object.
+func (h *heap) move(to func(place) place) {
 	freed := map[cct.Node]int{}
-	for node, n := range h.freed {
-		freed[moved[node]] += n
+	for i, o := range h.objects {
+		h.objects[i].place = to(o.place)
+		freed[h.objects[i].node] += h.freed[o.node]
+		delete(h.freed, o.node)
 	}
 	h.freed = freed
-	for i := range h.objects {
-		h.objects[i].node = moved[h.objects[i].node]
-	}
 }
 
 func (h *heap) charge(add func(place, charge)) {

@@ -12,10 +12,11 @@ import (
 )
 
 // Profile returns all that has been recorded so far. Its time and further comments are the caller's to add.
-func (r *Recording) Profile() *profile.Profile {
+func (r *Recording) Profile(scope Scope) *profile.Profile {
 	r.mu.Lock()
 	tree := r.tree.Map(func(id frames.ID) frames.ID { return id }) // a plain copy keeps the numbers of nodes
 	r.pending(func(at place, what charge) { tree.Add(at.node, at.labels, r.columns.values(what)...) })
+	r.periods.addTo(tree, scope)
 	finish := r.export(tree)
 	r.mu.Unlock()
 	return finish()

@@ -38,6 +38,7 @@ type Recording struct {
 	columns    columns
 	table      *frames.Table
 	tree       *cct.Tree
+	periods    periods
 	tracer     *stacktrace.Tracer
 	namer      export.Namer
 	labels     labels
@@ -60,15 +61,22 @@ type Recording struct {
 // New starts a recording of the events of c.
 func New(source Source, c options.Config) *Recording {
 	r := &Recording{
-		source: source, config: c, columns: newColumns(c.Events), table: frames.NewTable(),
+		source: source, config: c, columns: newColumns(c.Events),
 		spans: map[spanKey]span{}, states: map[cct.Node]string{}, heap: heap{freed: map[cct.Node]int{}},
 	}
-	r.tree = cct.New(len(r.columns.types), c.Memory, r.table.Named(frames.Marker, schema.Folded))
-	r.namer = export.Namer{Table: r.table, Libraries: source.Libraries}
-	if source.VM != nil {
-		r.tracer = stacktrace.New(source.VM, source.Libraries, r.table, r.tree)
-	}
+	table := frames.NewTable()
+	r.tree = cct.New(len(r.columns.types), c.Memory, folded(table))
+	r.useTable(table)
 	return r
+}
+
+func folded(table *frames.Table) frames.ID { return table.Named(frames.Marker, schema.Folded) }
+
+func (r *Recording) useTable(table *frames.Table) {
+	r.table, r.namer = table, export.Namer{Table: table, Libraries: r.source.Libraries, Kernel: r.namer.Kernel}
+	if r.source.VM != nil {
+		r.tracer = stacktrace.New(r.source.VM, r.source.Libraries, table, r.tree)
+	}
 }
 
 // Read runs drain, which passes records to r. It reports whether the VM is freeing code, so that
@@ -165,18 +173,28 @@ func (r *Recording) makeRoom() {
 	if !r.tree.Full() {
 		return
 	}
+	r.settleAll()
+	moved := r.tree.Compact()
+	r.move(func(at place) place { return place{moved[at.node], at.labels} })
+}
+
+// settleAll puts all weight so far into the tree, that of the threads that are waiting too.
+func (r *Recording) settleAll() {
 	for i := range r.threads {
 		r.settle(&r.threads[i])
 	}
-	// A thread that is waiting brings its weight along, so that its context is not taken for cold.
 	now := r.wallNow()
-	for _, s := range r.spans {
-		r.chargeSpan(r.add, s, now)
-	}
-	moved := r.tree.Compact()
 	for key, s := range r.spans {
-		r.spans[key] = span{place{moved[s.node], s.labels}, max(s.since, now)}
+		r.chargeSpan(r.add, s, now)
+		r.spans[key] = span{s.place, max(s.since, now)}
 	}
-	r.heap.move(moved)
+}
+
+// move follows a change of the tree's numbers.
+func (r *Recording) move(to func(place) place) {
+	for key, s := range r.spans {
+		r.spans[key] = span{to(s.place), s.since}
+	}
+	r.heap.move(to)
 	clear(r.states)
 }

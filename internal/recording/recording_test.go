@@ -14,7 +14,7 @@ var cpuOnly = options.Config{Events: []string{options.CPU}, Memory: 1 << 20}
 
 func stacksOf(t *testing.T, r *Recording) jvmtest.Stacks {
 	t.Helper()
-	p := r.Profile()
+	p := r.Profile(Whole)
 	if err := p.CheckValid(); err != nil {
 		t.Fatal(err)
 	}

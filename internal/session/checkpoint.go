@@ -13,15 +13,15 @@ type checkpoints struct {
 
 // Checkpoint returns a file with the profile so far. It costs far less than a Snapshot of a large
 // profile, and is larger: a stack may have several samples. Only one goroutine at a time may call it.
-func (s *Session) Checkpoint() []byte {
+func (s *Session) Checkpoint(scope recording.Scope) []byte {
 	s.catchUp()
-	c := &s.checkpoints
+	c := &s.checkpoints[scope]
 	if c.journal.Bloated() {
 		*c = checkpoints{}
 	}
-	added, pending, anew := s.recording.Since(&c.cursor)
+	added, pending, anew := s.recording.Since(&c.cursor, scope)
 	if anew {
 		c.journal = journal.Journal{}
 	}
-	return c.journal.Append(added, s.describe(pending))
+	return c.journal.Append(added, s.describe(pending, scope))
 }

@@ -3,11 +3,9 @@
 package session
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,7 +36,8 @@ type Session struct {
 	recording   *recording.Recording
 	census      census
 	earlier     *earlierCode
-	checkpoints checkpoints
+	checkpoints [2]checkpoints // by scope
+	begins      [2]moment      // of each scope
 
 	stopping atomic.Bool
 	done     chan struct{}
@@ -71,10 +70,12 @@ func (s *Session) start(late bool) error {
 		return err
 	}
 	s.comments = []string{fmt.Sprintf("jvm: %s %s", env.Property("java.vm.name"), env.Property("java.vm.version"))}
+	s.comments = append(s.comments, identify(env)...)
 	s.earlier = findEarlierCode(s.vm.hotspot, late)
 	if err := s.startSampling(env); err != nil {
 		return err
 	}
+	s.begins = [2]moment{{time: s.started}, {time: s.started}}
 	shim.Go(s.run)
 	return nil
 }
@@ -90,9 +91,9 @@ func (s *Session) Cost() time.Duration {
 }
 
 // Snapshot returns the profile so far.
-func (s *Session) Snapshot() *profile.Profile {
+func (s *Session) Snapshot(scope recording.Scope) *profile.Profile {
 	s.catchUp()
-	return s.describe(s.recording.Profile())
+	return s.describe(s.recording.Profile(scope), scope)
 }
 
 // catchUp prepares for a profile. The profile is then made without the lock, so reading goes on.
@@ -163,16 +164,4 @@ func (s *Session) finish() {
 		time.Sleep(time.Millisecond)
 	}
 	capture.Release()
-}
-
-func (s *Session) describe(p *profile.Profile) *profile.Profile {
-	s.reading.Lock()
-	defer s.reading.Unlock()
-	elapsed := cmp.Or(s.ended, time.Now()).Sub(s.started)
-	p.TimeNanos, p.DurationNanos = s.started.UnixNano(), int64(elapsed)
-	cost := s.census.cost()
-	p.Comments = slices.Concat(s.comments, s.engine.Comments(), p.Comments, s.earlier.comments(), []string{
-		fmt.Sprintf("cost: %v of CPU on the agent's threads, %.2f%% of a core", cost.Round(10*time.Microsecond), 100*cost.Seconds()/elapsed.Seconds()),
-	})
-	return p
 }

@@ -1,0 +1,73 @@
+package session
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"jprof/internal/frames"
+	"jprof/internal/recording"
+	"jprof/jvmti"
+)
+
+// identify names the process. Its arguments may hold secrets, and stay out.
+func identify(env jvmti.Env) []string {
+	command := env.Property("sun.java.command")
+	program, _, _ := strings.Cut(command, " ")
+	if path, _, isJar := strings.Cut(command+" ", ".jar "); isJar && path+".jar" == env.Property("java.class.path") {
+		program = path + ".jar"
+	}
+	comments := []string{fmt.Sprintf("pid: %d", os.Getpid())}
+	if program != "" {
+		comments = append(comments, "program: "+frames.Text(filepath.Base(program)))
+	}
+	return comments
+}
+
+// moment is where a profile begins or ends.
+type moment struct {
+	time time.Time
+	cost time.Duration
+}
+
+func (s *Session) now() moment {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	return moment{cmp.Or(s.ended, time.Now()), s.census.cost()}
+}
+
+func (s *Session) describe(p *profile.Profile, scope recording.Scope) *profile.Profile {
+	return s.describeBetween(p, s.begins[scope], s.now())
+}
+
+func (s *Session) describeBetween(p *profile.Profile, begin, end moment) *profile.Profile {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	// By the wall clock one period ends just where the next begins, but that clock can be set.
+	elapsed, cost := end.time.Sub(begin.time), end.cost-begin.cost
+	if byWall := end.time.Round(0).Sub(begin.time); (byWall - elapsed).Abs() < time.Second {
+		elapsed = max(byWall, 1)
+	}
+	p.TimeNanos, p.DurationNanos = begin.time.UnixNano(), int64(elapsed)
+	p.Comments = slices.Concat(s.comments, s.engine.Comments(), p.Comments, s.earlier.comments(), []string{
+		fmt.Sprintf("cost: %v of CPU on the agent's threads, %.2f%% of a core", cost.Round(10*time.Microsecond), 100*cost.Seconds()/elapsed.Seconds()),
+	})
+	return p
+}
+
+// Cut ends a period and returns its profile. With keep, the period stays in the whole.
+func (s *Session) Cut(keep bool) *profile.Profile {
+	s.catchUp()
+	begin, end := s.begins[recording.Period], s.now()
+	if s.begins[recording.Period] = end; !keep {
+		s.begins[recording.Whole] = end
+	}
+	s.checkpoints = [2]checkpoints{}
+	return s.describeBetween(s.recording.Cut(keep), begin, end)
+}
