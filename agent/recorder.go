@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -9,11 +8,9 @@ import (
 	"runtime/debug"
 	"sync"
 
-	"github.com/google/pprof/profile"
 	"golang.org/x/sys/unix"
 
 	"jprof/internal/control"
-	"jprof/internal/export"
 	"jprof/internal/recording"
 	"jprof/internal/shim"
 )
@@ -128,7 +125,7 @@ func (r *recorder) leave(g *guest, wantsProfile bool) (reply control.Reply, err 
 	delete(r.guests, g)
 	r.letGo(func() {
 		if wantsProfile {
-			reply.Profile = r.snapshot(recording.Whole)
+			reply.Profile = r.running.session.Snapshot(recording.Whole)
 		}
 	})
 	return reply, nil
@@ -183,9 +180,9 @@ func (r *recorder) finishFile(before func()) control.Reply {
 // finishPeriod writes the file for good. Guests lose nothing by that.
 func (r *recorder) finishPeriod() (content []byte) {
 	if p := r.running; p.config.Rotate != 0 {
-		content = encode(p.session.Cut(len(r.guests) > 0))
+		content = p.session.Cut(len(r.guests) > 0)
 	} else {
-		content = r.snapshot(recording.Whole)
+		content = r.running.session.Snapshot(recording.Whole)
 	}
 	r.report(r.running.file.Finish(content))
 	return content
@@ -232,17 +229,7 @@ func (r *recorder) dump(g *guest) (control.Reply, error) {
 	case r.guests[g]: // a live view asks every second
 		return control.Reply{Profile: r.running.session.Checkpoint(recording.Whole)}, nil
 	}
-	return control.Reply{Profile: r.snapshot(r.scope()), Status: r.describe()}, nil
-}
-
-func (r *recorder) snapshot(scope recording.Scope) []byte {
-	return encode(r.running.session.Snapshot(scope))
-}
-
-func encode(p *profile.Profile) []byte {
-	var encoded bytes.Buffer
-	_ = export.Write(&encoded, p) // memory takes every write
-	return encoded.Bytes()
+	return control.Reply{Profile: r.running.session.Snapshot(r.scope()), Status: r.describe()}, nil
 }
 
 func (r *recorder) status() control.Status {
@@ -277,7 +264,7 @@ func (r *recorder) exit() (guests map[*guest]bool) {
 	last := control.Reply{Final: true}
 	collect := func() {
 		if len(guests) > 0 {
-			last.Profile = r.snapshot(recording.Whole)
+			last.Profile = r.running.session.Snapshot(recording.Whole)
 		}
 	}
 	if r.keeps {

@@ -2,7 +2,10 @@
 // weights are kept at the path's end, apart for each set of labels. It imports nothing of ours.
 package cct
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // Frame identifies a frame. The tree gives it no meaning.
 type Frame = uint32
@@ -80,10 +83,13 @@ func (t *Tree) Len() int { return t.nodes.len() + 1 }
 // Bytes is the memory that the tree's contents take.
 func (t *Tree) Bytes() int { return t.nodes.bytes() + t.cells.bytes() + 8*len(t.values) }
 
-// Map returns a copy in which each frame is replaced, so that contexts that become equal merge.
-func (t *Tree) Map(replace func(Frame) Frame) *Tree {
-	mapped, _ := t.rebuild(func(to *Tree, _, parent Node, frame Frame) Node { return to.Child(parent, replace(frame)) })
-	return mapped
+// Fork returns a tree with the contexts so far and no weights. It takes weights but no new contexts,
+// and another goroutine may use it while t changes.
+func (t *Tree) Fork() *Tree { return &Tree{nodes: pairs{keys: t.nodes.keys}, width: t.width} }
+
+// Copy is a Fork with the weights so far. It is only for reading.
+func (t *Tree) Copy() *Tree {
+	return &Tree{nodes: pairs{keys: t.nodes.keys}, cells: pairs{keys: t.cells.keys}, values: slices.Clone(t.values), width: t.width}
 }
 
 // rebuild copies the tree, with each node where place puts it, given its parent's new place.

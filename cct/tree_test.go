@@ -100,12 +100,33 @@ func TestHotContextOutlivesFolding(t *testing.T) {
 	}
 }
 
-func TestMapMergesEqualContexts(t *testing.T) {
-	tree := New(2, 1<<20, folded)
-	tree.Add(tree.Child(tree.Child(Root, 1), 3), 0, 1, 5)
-	tree.Add(tree.Child(tree.Child(Root, 2), 3), 0, 1, 7)
-	merged := tree.Map(func(f Frame) Frame { return max(f, 2) })
-	if got := totals(merged)[name(0, []Frame{2, 3})]; got != 12 || merged.Len() != 3 {
-		t.Errorf("%d in %d nodes", got, merged.Len())
-	}
+func TestEqualContextsAndCellsAreOne(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		tree := New(2, 1<<30, folded)
+		fill(t, tree)
+		seen := map[string]bool{}
+		for n := range Node(tree.Len()) {
+			seen[name(9, path(tree, n))] = true
+		}
+		count := tree.Len()
+		for c := range tree.Cells() {
+			seen[name(c.Labels, path(tree, c.Node))], count = true, count+1
+		}
+		if len(seen) != count {
+			t.Fatalf("%d of %d differ", len(seen), count)
+		}
+	})
+}
+
+func TestMergeAddsUp(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		a, b := New(2, 1<<30, folded), New(2, 1<<30, folded)
+		want := fill(t, a)
+		for context, total := range fill(t, b) {
+			want[context] += total
+		}
+		if a.Merge(b.Take(folded)); !maps.Equal(totals(a), want) || b.Len() != 1 {
+			t.Fatalf("got %v, want %v", totals(a), want)
+		}
+	})
 }

@@ -1,103 +1,75 @@
-// Package export turns a calling-context tree into a pprof profile. It may import cct, frames,
-// kernel, native and schema.
+// Package export writes a calling-context tree as pprof. It encodes straight from the tree, because
+// pprof's own structures would take ten times the tree's memory, and it can add to a file: pprof's lists
+// may come in pieces, and a stack may have many samples. It may import cct, frames, journal, kernel,
+// native and schema.
 package export
 
 import (
-	"errors"
-	"io"
-	"slices"
-
 	"github.com/google/pprof/profile"
-	"github.com/klauspost/compress/gzip"
 
 	"jprof/cct"
-	"jprof/internal/frames"
-	"jprof/internal/native"
-	"jprof/internal/schema"
+	"jprof/internal/journal"
 )
 
-// Fill adds the contexts of tree to p, whose sample types match the tree's values. Every frame must
-// have a name. labels gives the pprof form of a cell's labels.
-func Fill(p *profile.Profile, tree *cct.Tree, table *frames.Table, labels func(cct.Labels) map[string][]string) {
-	b := builder{
-		profile: p, table: table, locations: make([]*profile.Location, table.Len()),
-		functions: map[uint32]*profile.Function{}, mappings: map[mappingKey]*profile.Mapping{},
+// Update is what a file lacks. It shares nothing that the recording still changes.
+type Update struct {
+	// Header has the types, times and comments, and no samples.
+	Header *profile.Profile
+	// Added is weight for good, and Pending weight that only the next file has.
+	Added   []*cct.Tree
+	Pending *cct.Tree
+	// Anew says that the numbers of frames or labels may have changed, and that Added is all from the start.
+	Anew   bool
+	Names  Names
+	Labels func(cct.Labels) map[string][]string
+}
+
+// File is a gzipped profile in memory. It is ready for use as its zero value.
+type File struct {
+	journal journal.Journal
+	encoder *encoder
+	first   int // the size after the first update
+}
+
+// Encode returns the file of a single update.
+func Encode(u Update) []byte { return new(File).Append(u) }
+
+// Append brings the file up to date, and returns it.
+func (f *File) Append(u Update) []byte {
+	const piece = 64 << 10
+	if f.encoder == nil || u.Anew {
+		*f = File{encoder: newEncoder()}
 	}
-	b.mapping(mappingKey{kind: frames.Java}) // pprof takes the first for the program
-	var stack []*profile.Location
-	for cell := range tree.Cells() {
-		stack = stack[:0]
-		for node := cell.Node; node != cct.Root; {
-			var id frames.ID
-			node, id = tree.Parent(node)
-			stack = append(stack, b.location(id))
+	e := f.encoder
+	e.begin(u)
+	var samples []byte
+	flush := func() {
+		f.journal.Append(e.definitions)
+		f.journal.Append(samples)
+		e.definitions, samples = e.definitions[:0], samples[:0]
+	}
+	for _, tree := range u.Added {
+		for cell := range tree.Cells() {
+			if samples = e.sample(samples, tree, cell); len(samples)+len(e.definitions) > piece {
+				flush()
+			}
 		}
-		p.Sample = append(p.Sample, &profile.Sample{Location: slices.Clone(stack), Value: cell.Values, Label: labels(cell.Labels)})
 	}
-}
-
-// Write compresses p to w. It runs while the JVM waits to exit, so it favours speed.
-func Write(w io.Writer, p *profile.Profile) error {
-	compressed, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
-	if err != nil {
-		return err
+	tail := e.header(u.Header)
+	for cell := range u.Pending.Cells() {
+		tail = e.sample(tail, u.Pending, cell)
 	}
-	return errors.Join(p.WriteUncompressed(compressed), compressed.Close())
-}
-
-type mappingKey struct {
-	kind    frames.Kind
-	library *native.Library
-}
-
-// builder numbers what it adds from 1, in order.
-type builder struct {
-	profile   *profile.Profile
-	table     *frames.Table
-	locations []*profile.Location
-	functions map[uint32]*profile.Function
-	mappings  map[mappingKey]*profile.Mapping
-}
-
-func (b *builder) location(id frames.ID) *profile.Location {
-	if b.locations[id] != nil {
-		return b.locations[id]
+	flush()
+	file := f.journal.File(tail)
+	if f.first == 0 {
+		f.first = f.journal.Len()
 	}
-	f := b.table.Frame(id)
-	l := &profile.Location{ID: uint64(len(b.profile.Location) + 1), Mapping: b.mapping(mappingKey{f.Kind, f.Library})}
-	for _, line := range f.Lines {
-		l.Line = append(l.Line, profile.Line{Function: b.function(line.Function), Line: int64(line.Number)})
-	}
-	b.locations[id], b.profile.Location = l, append(b.profile.Location, l)
-	return l
+	return file
 }
 
-func (b *builder) function(i uint32) *profile.Function {
-	if b.functions[i] == nil {
-		f := b.table.Function(i)
-		b.functions[i] = &profile.Function{
-			ID: uint64(len(b.profile.Function) + 1), Name: f.Name, SystemName: f.SystemName, Filename: f.File,
-		}
-		b.profile.Function = append(b.profile.Function, b.functions[i])
-	}
-	return b.functions[i]
-}
-
-var mappingFiles = map[frames.Kind]string{
-	frames.Java: schema.JavaMapping, frames.Stub: schema.StubMapping, frames.Kernel: schema.KernelMapping,
-}
-
-func (b *builder) mapping(key mappingKey) *profile.Mapping {
-	if key.kind != frames.Marker && b.mappings[key] == nil {
-		// The flags tell pprof that there is nothing left to look up.
-		m := &profile.Mapping{
-			ID: uint64(len(b.profile.Mapping) + 1), File: mappingFiles[key.kind],
-			HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true,
-		}
-		if key.library != nil {
-			m.File = frames.Text(key.library.Path)
-		}
-		b.mappings[key], b.profile.Mapping = m, append(b.profile.Mapping, m)
-	}
-	return b.mappings[key]
+// Bloated reports whether it is time to begin anew, with one sample for each stack. Waiting until the
+// size has doubled keeps the cost of that in step with the cost of appending.
+func (f *File) Bloated() bool {
+	const negligible = 256 << 10
+	return f.journal.Len() > 2*f.first+negligible
 }

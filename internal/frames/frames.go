@@ -87,6 +87,9 @@ func (t *Table) Copy(from *Table, id ID) ID {
 	return t.Add(f)
 }
 
+// Functions is one more than the greatest Line.Function.
+func (t *Table) Functions() int { return len(t.functions) }
+
 // Function looks up Line.Function.
 func (t *Table) Function(i uint32) Function { return t.functions[i] }
 

@@ -13,17 +13,15 @@ const list = "0000000000000000 A fixed\nffff1000 T first\nffff1ff0 T __pfx_secon
 
 func TestSymbols(t *testing.T) {
 	var s Symbols
-	s.read(strings.NewReader(list), 0xffff2010)
-	if !s.covers(0xffff2fff) || s.covers(0xffff3000) || s.Name(0xffff2010) != "second" || s.Name(0x10) != "" {
-		t.Errorf("after the first read: %+v", s)
-	}
-	s.read(strings.NewReader(list), 0xffff3000)
-	if !s.covers(0xffffb001) || s.Name(0xffffa001) != "early" || s.Name(0xffffb001) != "late" {
-		t.Errorf("after the second: %+v", s)
+	s.read(strings.NewReader(list))
+	for addr, want := range map[uint64]string{0x10: "", 0xffff1ff1: "first", 0xffff2010: "second", 0xffffa001: "early", 0xffffb001: "late"} {
+		if got := s.Name(addr); got != want {
+			t.Errorf("%x is in %q, not in %q", addr, got, want)
+		}
 	}
 	var hidden Symbols
-	if hidden.read(strings.NewReader("00000000 T first\n"), 5); !hidden.covers(5) || hidden.Name(5) != "" {
-		t.Errorf("without addresses: %+v", hidden)
+	if hidden.read(strings.NewReader("00000000 T first\n")); hidden.Name(5) != "" {
+		t.Errorf("without addresses, the name is %q", hidden.Name(5))
 	}
 }
 
@@ -39,7 +37,7 @@ func FuzzReaders(f *testing.F) {
 	f.Add([]byte(list))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var s Symbols
-		s.read(strings.NewReader(string(data)), 1<<40)
+		s.read(strings.NewReader(string(data)))
 		words := make([]uint64, len(data)/8)
 		_, _ = binary.Decode(data, binary.LittleEndian, words)
 		if name := s.Name(1 << 40); !strings.Contains(string(data), name) || len(slices.Collect(Chains(words))) > len(words)/2 {

@@ -5,18 +5,18 @@ import (
 	"bytes"
 	"cmp"
 	"io"
-	"math"
 	"os"
 	"slices"
 	"sort"
 	"strconv"
+	"sync"
 )
 
-// Symbols is the start of each of the kernel's functions, up to some address. The zero value has none.
+// Symbols is the start of each of the kernel's functions. It is safe for concurrent use.
 type Symbols struct {
+	once    sync.Once
 	entries []entry
 	names   []byte
-	reach   uint64
 }
 
 type entry struct {
@@ -24,48 +24,35 @@ type entry struct {
 	name, length uint32
 }
 
-// Cover reads the kernel's list, if that could change the name of addr. Without privilege, all the
-// list's addresses are 0.
-func (s *Symbols) Cover(addr uint64) {
-	if addr == 0 || s.covers(addr) {
-		return
-	}
-	if list, err := os.Open("/proc/kallsyms"); err == nil {
-		s.read(list, addr)
-		_ = list.Close()
-	}
+// Load reads the kernel's list, once. The kernel takes a twentieth of a second to give it.
+func (s *Symbols) Load() {
+	s.once.Do(func() {
+		if list, err := os.Open("/proc/kallsyms"); err == nil {
+			s.read(list)
+			_ = list.Close()
+		}
+	})
 }
 
-func (s *Symbols) covers(addr uint64) bool { return addr < s.reach }
-
-// read replaces the table with one that covers addr. The kernel takes most of a tenth of a second to
-// list all symbols, so the first call, which in a short run is the only one, stops as early as it can.
-func (s *Symbols) read(list io.Reader, addr uint64) {
-	if s.reach != 0 {
-		addr = math.MaxUint64
-	}
-	*s = Symbols{reach: math.MaxUint64}
+func (s *Symbols) read(list io.Reader) {
+	const usual = 1 << 16
+	s.entries, s.names = make([]entry, 0, usual), make([]byte, 0, 24*usual)
 	for lines := bufio.NewScanner(list); lines.Scan(); {
 		address, rest, _ := bytes.Cut(lines.Bytes(), []byte(" "))
-		start, err := strconv.ParseUint(string(address), 16, 64)
-		if err != nil || len(rest) < 3 || !bytes.ContainsAny(rest[:1], "tTwW") || bytes.HasPrefix(rest[2:], []byte("__pfx_")) {
+		if len(rest) < 3 || rest[0]|0x20 != 't' && rest[0]|0x20 != 'w' || bytes.HasPrefix(rest[2:], []byte("__pfx_")) {
 			continue
 		}
-		if start == 0 {
+		start, err := strconv.ParseUint(string(address), 16, 64)
+		if err != nil || start == 0 { // as all are without privilege
 			break
 		}
-		// The kernel's own symbols are sorted, and come first. Those of modules are not.
-		name, _, inModule := bytes.Cut(rest[2:], []byte("\t"))
-		if start > addr && !inModule {
-			s.reach = start
-			break
-		}
+		name, _, _ := bytes.Cut(rest[2:], []byte("\t"))
 		s.entries, s.names = append(s.entries, entry{start, uint32(len(s.names)), uint32(len(name))}), append(s.names, name...)
 	}
-	slices.SortFunc(s.entries, func(a, b entry) int { return cmp.Compare(a.start, b.start) })
+	slices.SortFunc(s.entries, func(a, b entry) int { return cmp.Compare(a.start, b.start) }) // modules are in no order
 }
 
-// Name gives the function at addr, or "".
+// Name gives the function at addr, or "". It needs Load.
 func (s *Symbols) Name(addr uint64) string {
 	i := sort.Search(len(s.entries), func(i int) bool { return s.entries[i].start > addr })
 	if i == 0 {

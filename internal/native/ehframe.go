@@ -8,6 +8,9 @@ import (
 	"github.com/go-delve/delve/pkg/dwarf/frame"
 )
 
+// maxEntries bounds the parsed descriptions of one library, which start afresh past it.
+const maxEntries = 4096
+
 var errNoEntry = errors.New("no unwind table entry")
 
 // Rule finds how to leave the frame at pc, and the address of its function. Without an entry for pc
@@ -34,6 +37,23 @@ func (ls *Libraries) Rule(l *Library, pc uint64) (rule Rule, function uint64) {
 // take megabytes and tens of milliseconds.
 func (ls *Libraries) entry(l *Library, pc uint64) (*frame.FrameDescriptionEntry, error) {
 	at := ls.search(l, pc)
+	if l.entries[at] == nil {
+		entry, err := ls.parse(at)
+		if err != nil {
+			return nil, err
+		}
+		if len(l.entries) >= maxEntries || l.entries == nil {
+			l.entries = map[uint64]*frame.FrameDescriptionEntry{}
+		}
+		l.entries[at] = entry
+	}
+	if ls.mem.Err() != nil || !l.entries[at].Cover(pc) {
+		return nil, errNoEntry
+	}
+	return l.entries[at], nil
+}
+
+func (ls *Libraries) parse(at uint64) (*frame.FrameDescriptionEntry, error) {
 	own := ls.record(at)
 	common := ls.record(at + 4 - ls.mem.Uint(at+4, 4))
 	if ls.mem.Err() != nil || len(own) < 8 || len(common) < 8 {
@@ -43,10 +63,10 @@ func (ls *Libraries) entry(l *Library, pc uint64) (*frame.FrameDescriptionEntry,
 	binary.LittleEndian.PutUint32(own[4:], uint32(len(common)+4))
 	start := at - uint64(len(common))
 	entries, err := frame.Parse(append(common, own...), binary.LittleEndian, 0, 8, start)
-	if err != nil {
-		return nil, err
+	if err != nil || len(entries) != 1 {
+		return nil, errNoEntry
 	}
-	return entries.FDEForPC(pc)
+	return entries[0], nil
 }
 
 // search looks pc up in the sorted table of .eh_frame_hdr, in the one encoding that linkers write.

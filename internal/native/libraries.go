@@ -8,6 +8,8 @@ import (
 	"debug/elf"
 	"encoding/binary"
 
+	"github.com/go-delve/delve/pkg/dwarf/frame"
+
 	"jprof/internal/memory"
 )
 
@@ -23,6 +25,7 @@ type Library struct {
 	frameHeader uint64 // .eh_frame_hdr
 	dynamic     uint64
 	round       int
+	entries     map[uint64]*frame.FrameDescriptionEntry // by their address
 }
 
 // Libraries follows the dynamic linker's list. It is not safe for concurrent use.

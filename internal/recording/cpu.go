@@ -59,8 +59,8 @@ func (r *Recording) addWithKernel(at place, s *sample.Record) {
 			if i > 0 {
 				addr-- // a call may be the last instruction of its function
 			}
-			r.lastKernel = max(r.lastKernel, addr)
-			leaf.node = r.tree.Child(leaf.node, r.table.Add(frames.Frame{Kind: frames.Kernel, Address: addr}))
+			r.inKernel = true
+			leaf.node = r.tree.Child(leaf.node, r.namer.Frame(r.table.Add(frames.Frame{Kind: frames.Kernel, Address: addr})))
 		}
 		r.add(leaf, charge{cpu, 1, 0, weight})
 		left, chains = left-weight, chains-1

@@ -1,9 +1,8 @@
 package recording
 
 import (
-	"github.com/google/pprof/profile"
-
 	"jprof/cct"
+	"jprof/internal/export"
 	"jprof/internal/frames"
 )
 
@@ -22,23 +21,16 @@ type periods struct {
 	tableBytes int // after the table's first period
 }
 
-func (p *periods) addTo(tree *cct.Tree, scope Scope) {
-	if scope == Whole && p.kept != nil {
-		tree.Merge(p.kept)
-	}
-}
-
 // Cut ends a period and returns its profile. Unless keep is set, the recording then holds only what
 // the next period needs, so it can go on for ever in the same memory and with the same detail.
-func (r *Recording) Cut(keep bool) *profile.Profile {
+func (r *Recording) Cut(keep bool) export.Update {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.settleAll()
 	r.keep(keep)
-	r.heap.charge(r.add)
-	finish := r.export(r.tree)
+	u := r.update(r.tree.Copy(), r.heap.charge)
 	r.renew()
-	r.mu.Unlock()
-	return finish()
+	return u
 }
 
 func (r *Recording) keep(wanted bool) {
@@ -48,7 +40,7 @@ func (r *Recording) keep(wanted bool) {
 		return
 	}
 	if p.kept == nil {
-		p.kept = r.newTree()
+		p.kept = cct.New(len(r.columns.types), r.config.Memory, folded(r.table))
 	}
 	if p.kept.Merge(r.tree); p.kept.Full() {
 		p.kept.Compact()

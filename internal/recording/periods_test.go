@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"jprof/internal/export"
 	"jprof/internal/frames"
 	"jprof/internal/jvmtest"
 	"jprof/internal/options"
@@ -28,7 +29,7 @@ func TestPeriodsKeepTheirDetailForEver(t *testing.T) {
 			r.Sample(&sample.Record{Marker: name + strings.Repeat("x", 8<<10), Weight: 1})
 		}
 		now += time.Second
-		stacks := jvmtest.StacksOf(r.Cut(false))
+		stacks := parse(t, export.Encode(r.Cut(false)))
 		named := stacks.Where(func(s jvmtest.Stack) bool {
 			return strings.HasPrefix(s.Thread, fmt.Sprintf("task-%d-", period)) && strings.HasPrefix(s.Functions[0], s.Thread+"x")
 		})
@@ -45,20 +46,16 @@ func TestKeptPeriodsAddUp(t *testing.T) {
 	r := New(Source{}, cpuOnly)
 	r.Thread(0, schema.JavaThread, "main")
 	var cursor Cursor
-	var followed float64
+	var file export.File
 	for i, want := range []struct {
 		keep  bool
 		whole float64
 	}{{true, 1}, {true, 3}, {false, 6}, {true, 4}, {true, 9}} {
 		r.Sample(&sample.Record{Marker: schema.NotJava, Weight: int64(i + 1), Coarse: i%2 == 0})
-		added, pending, anew := r.Since(&cursor, Whole)
-		if anew {
-			followed = 0
-		}
-		followed += jvmtest.StacksOf(added).CPU()
-		whole, period := stacksOf(t, r).On("main").CPU(), jvmtest.StacksOf(r.Profile(Period)).CPU()
-		cut := jvmtest.StacksOf(r.Cut(want.keep)).CPU()
-		if whole != want.whole || followed+jvmtest.StacksOf(pending).CPU() != whole || period != float64(i+1) || cut != period {
+		followed := parse(t, file.Append(r.Since(&cursor, Whole))).CPU()
+		whole, period := stacksOf(t, r).On("main").CPU(), parse(t, export.Encode(r.Since(nil, Period))).CPU()
+		cut := parse(t, export.Encode(r.Cut(want.keep))).CPU()
+		if whole != want.whole || followed != whole || period != float64(i+1) || cut != period {
 			t.Errorf("period %d: whole %v, followed %v, period %v, cut %v", i, whole, followed, period, cut)
 		}
 	}

@@ -3,34 +3,68 @@ package recording
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/google/pprof/profile"
 
 	"jprof/cct"
 	"jprof/internal/export"
-	"jprof/internal/frames"
 )
 
-// Profile returns all that has been recorded so far. Its time and further comments are the caller's to add.
-func (r *Recording) Profile(scope Scope) *profile.Profile {
-	r.mu.Lock()
-	tree := r.tree.Map(func(id frames.ID) frames.ID { return id }) // a plain copy keeps the numbers of nodes
-	r.pending(func(at place, what charge) { tree.Add(at.node, at.labels, r.columns.values(what)...) })
-	r.periods.addTo(tree, scope)
-	finish := r.export(tree)
-	r.mu.Unlock()
-	return finish()
+// Cursor remembers how much of a recording has been given out. Its zero value is the start.
+type Cursor struct {
+	values []int64 // of every cell, in order
+	folds  int
+	begun  bool
 }
 
-// ReadKernelSymbols does the slowest part of a profile ahead of it, while samples can still be read.
-func (r *Recording) ReadKernelSymbols() {
+// Since returns what has been recorded since c, and moves c past it. A nil cursor gives all. The
+// header's time and further comments are the caller's to add.
+func (r *Recording) Since(c *Cursor, scope Scope) export.Update {
 	r.mu.Lock()
-	symbols, last := r.namer.Kernel, r.lastKernel
-	r.mu.Unlock()
-	symbols.Cover(last)
+	defer r.mu.Unlock()
+	anew := c == nil || !c.begun || c.folds != r.tree.Folds()
+	if anew && c != nil {
+		*c = Cursor{folds: r.tree.Folds(), begun: true}
+	}
+	u := r.update(c.advance(r.tree), r.pending)
+	if u.Anew = anew; anew && scope == Whole && r.periods.kept != nil {
+		u.Added = append(u.Added, (*Cursor)(nil).advance(r.periods.kept))
+	}
+	return u
+}
+
+// advance returns the weight that tree has gained.
+func (c *Cursor) advance(tree *cct.Tree) *cct.Tree {
+	if c == nil {
+		return tree.Copy()
+	}
+	grown, at := tree.Fork(), 0
+	for cell := range tree.Cells() {
+		if at == len(c.values) {
+			c.values = append(c.values, make([]int64, len(cell.Values))...)
+		}
+		if given := c.values[at : at+len(cell.Values)]; !slices.Equal(given, cell.Values) {
+			for i, v := range cell.Values {
+				given[i] = v - given[i]
+			}
+			grown.Add(cell.Node, cell.Labels, given...)
+			copy(given, cell.Values)
+		}
+		at += len(cell.Values)
+	}
+	return grown
+}
+
+// KernelSymbols returns the slowest part of a profile, to be done ahead of it while samples are
+// still being read. It is nil until there is a kernel frame.
+func (r *Recording) KernelSymbols() (load func()) {
 	r.mu.Lock()
-	r.namer.Kernel = symbols
-	r.mu.Unlock()
+	defer r.mu.Unlock()
+	if !r.inKernel {
+		return nil
+	}
+	return r.kernel.Load
 }
 
 // pending gives the weight that is not in the tree, because it may yet move, grow or go.
@@ -47,8 +81,14 @@ func (r *Recording) pending(add func(place, charge)) {
 	r.heap.charge(add)
 }
 
-// export does what needs the lock. The rest takes long for a large tree, and samples must be read meanwhile.
-func (r *Recording) export(tree *cct.Tree) (finish func() *profile.Profile) {
+// update does what needs the lock. Encoding takes long for a large tree, and samples must be read meanwhile.
+func (r *Recording) update(added *cct.Tree, pending func(add func(place, charge))) export.Update {
+	u := export.Update{Header: r.header(), Added: []*cct.Tree{added}, Pending: r.tree.Fork(), Names: r.namer.All(), Labels: r.labels.pprof()}
+	pending(func(at place, what charge) { u.Pending.Add(at.node, at.labels, r.columns.values(what)...) })
+	return u
+}
+
+func (r *Recording) header() *profile.Profile {
 	p := &profile.Profile{DefaultSampleType: r.columns.first}
 	for _, t := range r.columns.types {
 		p.SampleType = append(p.SampleType, &t)
@@ -64,10 +104,5 @@ func (r *Recording) export(tree *cct.Tree) (finish func() *profile.Profile) {
 	if r.columns.amount[live] != 0 && r.heap.judged == 0 {
 		p.Comments = append(p.Comments, "note: no collection has run yet, so no object is known to be alive")
 	}
-	tree = r.namer.Named(tree)
-	table, labels := r.table.Frozen(), r.labels.pprof()
-	return func() *profile.Profile {
-		export.Fill(p, tree, table, labels)
-		return p
-	}
+	return p
 }

@@ -10,6 +10,7 @@ import (
 	"jprof/internal/export"
 	"jprof/internal/frames"
 	"jprof/internal/hotspot"
+	"jprof/internal/kernel"
 	"jprof/internal/native"
 	"jprof/internal/options"
 	"jprof/internal/sample"
@@ -32,22 +33,23 @@ type Source struct {
 // Recording is safe for concurrent use through its exported methods, apart from those of
 // capture.Reader, which may be called only inside Read.
 type Recording struct {
-	mu         sync.Mutex
-	source     Source
-	config     options.Config
-	columns    columns
-	table      *frames.Table
-	tree       *cct.Tree
-	periods    periods
-	tracer     *stacktrace.Tracer
-	namer      export.Namer
-	labels     labels
-	threads    []thread
-	now        time.Time
-	swept      time.Time
-	stale      bool
-	unloads    uint64
-	lastKernel uint64 // the highest address in a kernel frame
+	mu       sync.Mutex
+	source   Source
+	config   options.Config
+	columns  columns
+	table    *frames.Table
+	tree     *cct.Tree
+	periods  periods
+	tracer   *stacktrace.Tracer
+	namer    *export.Namer
+	kernel   kernel.Symbols
+	labels   labels
+	threads  []thread
+	now      time.Time
+	swept    time.Time
+	stale    bool
+	unloads  uint64
+	inKernel bool // some sample has kernel frames
 
 	spans                       map[spanKey]span
 	states                      map[cct.Node]string
@@ -73,7 +75,7 @@ func New(source Source, c options.Config) *Recording {
 func folded(table *frames.Table) frames.ID { return table.Named(frames.Marker, schema.Folded) }
 
 func (r *Recording) useTable(table *frames.Table) {
-	r.table, r.namer = table, export.Namer{Table: table, Libraries: r.source.Libraries, Kernel: r.namer.Kernel}
+	r.table, r.namer = table, export.NewNamer(table, r.source.Libraries, &r.kernel)
 	if r.source.VM != nil {
 		r.tracer = stacktrace.New(r.source.VM, r.source.Libraries, table, r.tree)
 	}

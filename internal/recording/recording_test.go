@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/google/pprof/profile"
+
+	"jprof/internal/export"
 	"jprof/internal/jvmtest"
 	"jprof/internal/options"
 	"jprof/internal/sample"
@@ -12,13 +15,18 @@ import (
 
 var cpuOnly = options.Config{Events: []string{options.CPU}, Memory: 1 << 20}
 
-func stacksOf(t *testing.T, r *Recording) jvmtest.Stacks {
+func parse(t *testing.T, file []byte) jvmtest.Stacks {
 	t.Helper()
-	p := r.Profile(Whole)
-	if err := p.CheckValid(); err != nil {
+	p, err := profile.ParseData(file)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return jvmtest.StacksOf(p)
+}
+
+func stacksOf(t *testing.T, r *Recording) jvmtest.Stacks {
+	t.Helper()
+	return parse(t, export.Encode(r.Since(nil, Whole)))
 }
 
 func TestEndlessThreadNamesKeepTheTotal(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"jprof/internal/export"
 	"jprof/internal/frames"
 	"jprof/internal/recording"
 	"jprof/jvmti"
@@ -42,11 +43,7 @@ func (s *Session) now() moment {
 	return moment{cmp.Or(s.ended, time.Now()), s.census.cost()}
 }
 
-func (s *Session) describe(p *profile.Profile, scope recording.Scope) *profile.Profile {
-	return s.describeBetween(p, s.begins[scope], s.now())
-}
-
-func (s *Session) describeBetween(p *profile.Profile, begin, end moment) *profile.Profile {
+func (s *Session) describe(p *profile.Profile, begin, end moment) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	// By the wall clock one period ends just where the next begins, but that clock can be set.
@@ -58,16 +55,17 @@ func (s *Session) describeBetween(p *profile.Profile, begin, end moment) *profil
 	p.Comments = slices.Concat(s.comments, s.engine.Comments(), p.Comments, s.earlier.comments(), []string{
 		fmt.Sprintf("cost: %v of CPU on the agent's threads, %.2f%% of a core", cost.Round(10*time.Microsecond), 100*cost.Seconds()/elapsed.Seconds()),
 	})
-	return p
 }
 
 // Cut ends a period and returns its profile. With keep, the period stays in the whole.
-func (s *Session) Cut(keep bool) *profile.Profile {
+func (s *Session) Cut(keep bool) []byte {
 	s.catchUp()
 	begin, end := s.begins[recording.Period], s.now()
 	if s.begins[recording.Period] = end; !keep {
 		s.begins[recording.Whole] = end
 	}
 	s.checkpoints = [2]checkpoints{}
-	return s.describeBetween(s.recording.Cut(keep), begin, end)
+	u := s.recording.Cut(keep)
+	s.describe(u.Header, begin, end)
+	return export.Encode(u)
 }

@@ -10,9 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/pprof/profile"
-
 	"jprof/internal/capture"
+	"jprof/internal/export"
 	"jprof/internal/options"
 	"jprof/internal/recording"
 	"jprof/internal/shim"
@@ -39,6 +38,7 @@ type Session struct {
 	checkpoints [2]checkpoints // by scope
 	begins      [2]moment      // of each scope
 
+	loading  sync.Once
 	stopping atomic.Bool
 	done     chan struct{}
 }
@@ -90,10 +90,14 @@ func (s *Session) Cost() time.Duration {
 	return s.census.cost()
 }
 
-// Snapshot returns the profile so far.
-func (s *Session) Snapshot(scope recording.Scope) *profile.Profile {
+// Snapshot returns a file with the profile so far.
+func (s *Session) Snapshot(scope recording.Scope) []byte { return export.Encode(s.since(nil, scope)) }
+
+func (s *Session) since(c *recording.Cursor, scope recording.Scope) export.Update {
 	s.catchUp()
-	return s.describe(s.recording.Profile(scope), scope)
+	u := s.recording.Since(c, scope)
+	s.describe(u.Header, s.begins[scope], s.now())
+	return u
 }
 
 // catchUp prepares for a profile. The profile is then made without the lock, so reading goes on.
@@ -103,7 +107,9 @@ func (s *Session) catchUp() {
 		s.drain()
 	}
 	s.reading.Unlock()
-	s.recording.ReadKernelSymbols()
+	if load := s.recording.KernelSymbols(); load != nil {
+		load()
+	}
 }
 
 // Stop ends the sampling. Snapshot then gives the whole profile.
@@ -133,6 +139,9 @@ func (s *Session) read() time.Duration {
 	stale, _ := s.drain()
 	found := s.census.take()
 	s.engine.Tend()
+	if load := s.recording.KernelSymbols(); load != nil {
+		s.loading.Do(func() { shim.Go(load) })
+	}
 	switch {
 	case stale:
 		return soon

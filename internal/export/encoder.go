@@ -1,0 +1,194 @@
+package export
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/google/pprof/profile"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"jprof/cct"
+	"jprof/internal/frames"
+	"jprof/internal/native"
+	"jprof/internal/schema"
+)
+
+// The fields of pprof's outer message. Those of the inner ones are numbered in the order in which
+// their values are given here.
+const (
+	sampleTypeField protowire.Number = iota + 1
+	sampleField
+	mappingField
+	locationField
+	functionField
+	stringField
+	_
+	_
+	timeField
+	durationField
+	periodTypeField
+	periodField
+	commentField
+	defaultTypeField
+)
+
+// encoder defines each thing when a sample first needs it. Ids run from 1, in that order.
+type encoder struct {
+	names    Names
+	labelsOf func(cct.Labels) map[string][]string
+
+	strings              map[string]uint64
+	mappings             map[mappingKey]uint64
+	locations, functions ids
+	labels               map[cct.Labels][]byte // encoded
+	definitions          []byte                // that are not in the file yet
+	body, list           []byte
+}
+
+// ids gives pprof's id of each of the table's numbers, or 0.
+type ids struct {
+	of   []uint32
+	last uint32
+}
+
+func (i *ids) cover(n int) { i.of = append(i.of, make([]uint32, n-len(i.of))...) }
+
+func (i *ids) add(number uint32) uint64 {
+	i.last++
+	i.of[number] = i.last
+	return uint64(i.last)
+}
+
+type mappingKey struct {
+	kind    frames.Kind
+	library *native.Library
+}
+
+func newEncoder() *encoder {
+	e := &encoder{strings: map[string]uint64{}, mappings: map[mappingKey]uint64{}}
+	e.text("")
+	e.mapping(mappingKey{kind: frames.Java}) // pprof takes the first for the program
+	return e
+}
+
+func (e *encoder) begin(u Update) {
+	e.names, e.labelsOf, e.labels = u.Names, u.Labels, map[cct.Labels][]byte{}
+	e.locations.cover(u.Names.table.Len())
+	e.functions.cover(u.Names.table.Functions())
+}
+
+func appendBytes(to []byte, field protowire.Number, body []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(to, field, protowire.BytesType), body)
+}
+
+// appendNumbers fills consecutive fields.
+func appendNumbers(to []byte, first protowire.Number, values ...uint64) []byte {
+	for i, v := range values {
+		if v != 0 {
+			to = protowire.AppendVarint(protowire.AppendTag(to, first+protowire.Number(i), protowire.VarintType), v)
+		}
+	}
+	return to
+}
+
+// appendMessage adds a message that has only numbers.
+func appendMessage(to []byte, field protowire.Number, values ...uint64) []byte {
+	return appendBytes(to, field, appendNumbers(make([]byte, 0, 64), 1, values...))
+}
+
+func (e *encoder) text(s string) uint64 {
+	index, ok := e.strings[s]
+	if !ok {
+		index = uint64(len(e.strings))
+		e.strings[s], e.definitions = index, protowire.AppendString(protowire.AppendTag(e.definitions, stringField, protowire.BytesType), s)
+	}
+	return index
+}
+
+var mappingFiles = map[frames.Kind]string{
+	frames.Java: schema.JavaMapping, frames.Stub: schema.StubMapping, frames.Kernel: schema.KernelMapping,
+}
+
+func (e *encoder) mapping(key mappingKey) uint64 {
+	id := e.mappings[key]
+	if id == 0 && key.kind != frames.Marker {
+		path := mappingFiles[key.kind]
+		if key.library != nil {
+			path = frames.Text(key.library.Path)
+		}
+		id = uint64(len(e.mappings) + 1)
+		file := e.text(path)
+		// The four flags tell pprof that there is nothing left to look up.
+		e.mappings[key], e.definitions = id, appendMessage(e.definitions, mappingField, id, 0, 0, 0, file, 0, 1, 1, 1, 1)
+	}
+	return id
+}
+
+func (e *encoder) function(number uint32) uint64 {
+	if e.functions.of[number] == 0 {
+		f := e.names.table.Function(number)
+		name, systemName, file := e.text(f.Name), e.text(f.SystemName), e.text(f.File)
+		e.definitions = appendMessage(e.definitions, functionField, e.functions.add(number), name, systemName, file)
+	}
+	return uint64(e.functions.of[number])
+}
+
+func (e *encoder) defineLocation(id frames.ID) {
+	const lineField = 4
+	named := e.names.Frame(id)
+	if e.locations.of[named] == 0 {
+		f := e.names.table.Frame(named)
+		e.body = appendNumbers(e.body[:0], 1, e.locations.add(named), e.mapping(mappingKey{f.Kind, f.Library}))
+		for _, line := range f.Lines {
+			e.body = appendMessage(e.body, lineField, e.function(line.Function), uint64(line.Number))
+		}
+		e.definitions = appendBytes(e.definitions, locationField, e.body)
+	}
+	e.locations.of[id] = e.locations.of[named]
+}
+
+func (e *encoder) sample(to []byte, tree *cct.Tree, cell cct.Cell) []byte {
+	const stackField, valuesField = 1, 2
+	e.list = e.list[:0]
+	for node := cell.Node; node != cct.Root; {
+		var id frames.ID
+		if node, id = tree.Parent(node); e.locations.of[id] == 0 {
+			e.defineLocation(id)
+		}
+		e.list = protowire.AppendVarint(e.list, uint64(e.locations.of[id]))
+	}
+	e.body, e.list = appendBytes(e.body[:0], stackField, e.list), e.list[:0]
+	for _, v := range cell.Values {
+		e.list = protowire.AppendVarint(e.list, uint64(v))
+	}
+	e.body = append(appendBytes(e.body, valuesField, e.list), e.labelSet(cell.Labels)...)
+	return appendBytes(to, sampleField, e.body)
+}
+
+func (e *encoder) labelSet(id cct.Labels) []byte {
+	const labelField = 3
+	encoded, ok := e.labels[id]
+	if !ok {
+		set := e.labelsOf(id)
+		for _, key := range slices.Sorted(maps.Keys(set)) {
+			for _, value := range set[key] {
+				encoded = appendMessage(encoded, labelField, e.text(key), e.text(value))
+			}
+		}
+		e.labels[id] = encoded
+	}
+	return encoded
+}
+
+func (e *encoder) header(p *profile.Profile) (to []byte) {
+	for _, t := range p.SampleType {
+		to = appendMessage(to, sampleTypeField, e.text(t.Type), e.text(t.Unit))
+	}
+	to = appendMessage(to, periodTypeField, e.text(p.PeriodType.Type), e.text(p.PeriodType.Unit))
+	for _, comment := range p.Comments {
+		to = appendNumbers(to, commentField, e.text(comment))
+	}
+	to = appendNumbers(to, timeField, uint64(p.TimeNanos), uint64(p.DurationNanos))
+	to = appendNumbers(to, periodField, uint64(p.Period))
+	return appendNumbers(to, defaultTypeField, e.text(p.DefaultSampleType))
+}
