@@ -20,7 +20,7 @@ import (
 func attachCommand() *cli.Command {
 	return &cli.Command{
 		Name: "attach", Usage: "profile a running JVM", ArgsUsage: targetUsage,
-		Flags: withDefault(optionFlags(), durationOption, "until Ctrl-C"),
+		Flags: withDefault(guestFlags(), durationOption, "until Ctrl-C"),
 		Action: func(c *cli.Context) error {
 			settings, config, err := guestOptions(c)
 			if err != nil {
@@ -46,11 +46,10 @@ func attachCommand() *cli.Command {
 func follow(ctx context.Context, r *attach.Recording, duration time.Duration, checkpoint func(*profile.Profile)) (latest *profile.Profile, err error) {
 	began, until := time.Now(), "until Ctrl-C"
 	if duration > 0 {
-		var cancel func()
-		ctx, cancel = context.WithTimeout(ctx, duration)
-		defer cancel()
 		until = "for " + duration.String()
 	}
+	ctx, cancel := within(ctx, duration)
+	defer cancel()
 	defer context.AfterFunc(ctx, r.End)()
 	if r.Shared {
 		until += ", as part of a recording that was running with " + cmp.Or(r.Options, "the default options")

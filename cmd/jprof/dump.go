@@ -21,11 +21,7 @@ func dumpCommand() *cli.Command {
 				if err != nil {
 					return err
 				}
-				p, err := attach.ProfileOf(reply)
-				if err != nil {
-					return err
-				}
-				return out.save(p)
+				return out.saveKept(agent, reply)
 			})
 		},
 	}

@@ -2,53 +2,51 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"jprof/internal/launch"
-	"jprof/internal/options"
 	"jprof/internal/output"
 )
 
-const (
-	fileOption  = "file"
-	summaryRows = 10
-)
+var errNoJVM = errors.New("no profile: the command started no JVM, or none that lived for a second")
 
 func runCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", Usage: "profile a command and every JVM that it starts", ArgsUsage: "-- COMMAND [ARGUMENT...]",
-		Flags: append(optionFlags(),
-			&cli.DurationFlag{Name: "wait", Value: 5 * time.Second, Usage: "wait up to `DURATION` for processes that outlive the command"},
-		),
+		Flags: append(append(withDefault(optionFlags(), rotateOption, "one file, or "+pushPeriod+" with --push"),
+			&cli.DurationFlag{Name: "wait", Value: 5 * time.Second, Usage: "wait up to `DURATION` for processes that outlive the command, and for the server"},
+			&cli.StringFlag{Name: "push", Usage: "send the profiles to the server at `URL` as they come, and write no file"},
+		), serverFlags()...),
 		Action: run,
 	}
 }
 
 func run(c *cli.Context) error {
-	if !c.Args().Present() {
+	switch {
+	case !c.Args().Present():
 		return errors.New("run needs a command: jprof run -- java -jar app.jar")
+	case c.String(fileOption) == stdout:
+		return errors.New("standard output belongs to the command; name a file with -o")
+	case c.IsSet("push"):
+		return runPushing(c)
+	}
+	if err := refuseFlags(c, serverFlags(), "needs --push"); err != nil {
+		return err
+	} else if c.IsSet(rotateOption) {
+		return runRotating(c)
 	}
 	settings, err := agentOptions(c)
 	if err != nil {
 		return err
 	}
-	if c.String(fileOption) == stdout {
-		return errors.New("standard output belongs to the command; name a file with -o")
-	}
 	file, err := output.Profile(c.String(fileOption), os.Getpid())
 	if err != nil {
 		return err
 	}
-	library, err := launch.Library()
-	if err != nil {
-		return err
-	}
-	l, err := launch.New(library, settings)
+	l, err := launch.New(settings)
 	if err != nil {
 		return err
 	}
@@ -64,6 +62,11 @@ func run(c *cli.Context) error {
 	case os.Remove(l.Dir) != nil:
 		tell("the profile of each JVM is kept in %s", l.Dir)
 	}
+	return exitAs(result, err)
+}
+
+// exitAs keeps the command's failure, and adds ours only to a success.
+func exitAs(result launch.Result, err error) error {
 	switch {
 	case result.Status == 0:
 		return err
@@ -73,28 +76,13 @@ func run(c *cli.Context) error {
 	return cli.Exit(err, result.Status)
 }
 
-// agentOptions turns the flags into the agent's options, and checks them before anything runs.
-func agentOptions(c *cli.Context) (settings []string, err error) {
-	for _, o := range options.Table {
-		if o.Name == fileOption || !c.IsSet(o.Name) {
-			continue
-		}
-		if strings.Contains(c.String(o.Name), ",") {
-			return nil, fmt.Errorf("bad --%s %q: a value cannot have a comma (%s)", o.Name, c.String(o.Name), o.Help)
-		}
-		settings = append(settings, o.Name+"="+c.String(o.Name))
-	}
-	_, err = options.Parse(strings.Join(settings, ","))
-	return settings, err
-}
-
 func saveRun(l *launch.Launch, file *output.File) error {
 	p, jvms, err := l.Profile()
 	if err != nil {
 		return err
 	}
 	if p == nil {
-		return errors.New("no profile: the command started no JVM, or none that reached its exit")
+		return errNoJVM
 	}
 	if err := file.Write(p.Write); err != nil {
 		return err

@@ -4,15 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/google/pprof/profile"
 
 	"jprof/internal/attach"
+	"jprof/internal/control"
 	"jprof/internal/display"
 	"jprof/internal/model"
 	"jprof/internal/output"
 	"jprof/internal/report"
 )
+
+const summaryRows = 10
 
 // saver writes a running JVM's profile as the calling user.
 type saver struct {
@@ -57,6 +61,18 @@ func (s *saver) save(p *profile.Profile) error {
 	}
 	tell("wrote %s", s.file.Path)
 	return local(summarise(p))
+}
+
+// saveKept saves the answer to control.Dump or control.Stop.
+func (s *saver) saveKept(agent *attach.Agent, reply control.Reply) error {
+	p, periods, err := agent.Kept(reply)
+	if err != nil {
+		return err
+	}
+	if periods > 0 {
+		tell("the recording rotates, and this is what it has kept: %v, from %d of its periods", time.Duration(p.DurationNanos).Round(100*time.Millisecond), periods)
+	}
+	return s.save(p)
 }
 
 // summarise prints a short top, beside the command's output. It changes p.

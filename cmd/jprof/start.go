@@ -12,6 +12,7 @@ import (
 
 	"jprof/internal/attach"
 	"jprof/internal/control"
+	"jprof/internal/output"
 )
 
 func startCommand() *cli.Command {
@@ -27,22 +28,20 @@ func start(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	addFile := func(p *attach.Process) error {
+	addFile := func(p *attach.Process) (err error) {
 		file := c.String(fileOption)
 		switch {
 		case file == "":
 			return nil
 		case file == stdout:
 			return errors.New("the JVM writes this file; for standard output, use jprof stop -o -")
-		case !filepath.IsAbs(file) && p.SharesFiles():
-			here, err := os.Getwd()
-			if err != nil {
-				return err
-			}
-			file = strings.ReplaceAll(here, "%", "%%") + "/" + file
+		case p.SharesFiles():
+			file, err = patternForJVM(file)
+		default:
+			err = checkCommas(file)
 		}
-		if strings.Contains(file, ",") {
-			return fmt.Errorf("the agent cannot write to %s, because the path has a comma; give -o to jprof stop instead", file)
+		if err != nil {
+			return fmt.Errorf("%w; give -o to jprof stop instead", err)
 		}
 		settings = append(settings, fileOption+"="+file)
 		return nil
@@ -54,9 +53,35 @@ func start(c *cli.Context) error {
 		} else if err != nil {
 			return err
 		}
-		tell("recording %d (%s) to %s; end it with jprof stop %[1]d", agent.PID, agent.Command()[0], whereIs(agent.Process, reply.Status.File))
+		place := reply.Status.File
+		if output.IsPeriod(place) {
+			place = "a file for each period in " + filepath.Dir(place)
+		}
+		tell("recording %d (%s) to %s; end it with jprof stop %[1]d", agent.PID, agent.Command()[0], whereIs(agent.Process, place))
 		return nil
 	})
+}
+
+// patternForJVM gives a name that means to a JVM what it means to us, wherever that JVM works.
+func patternForJVM(pattern string) (string, error) {
+	if info, err := os.Stat(pattern); err == nil && info.IsDir() && !strings.HasSuffix(pattern, "/") {
+		pattern += "/"
+	}
+	if !filepath.IsAbs(pattern) {
+		here, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		pattern = strings.ReplaceAll(here, "%", "%%") + "/" + pattern
+	}
+	return pattern, checkCommas(pattern)
+}
+
+func checkCommas(path string) error {
+	if strings.Contains(path, ",") {
+		return fmt.Errorf("the agent cannot write to %s, because the path has a comma", path)
+	}
+	return nil
 }
 
 // whereIs describes a path of the JVM's.

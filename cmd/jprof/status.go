@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -11,6 +12,7 @@ import (
 	"jprof/internal/attach"
 	"jprof/internal/control"
 	"jprof/internal/display"
+	"jprof/internal/output"
 )
 
 func statusCommand() *cli.Command {
@@ -61,7 +63,9 @@ func (s agentStatus) Text(out *display.Screen) {
 		line("%d has been recording for %v", s.PID, elapsed)
 	}
 	line("options: %s", cmp.Or(s.Options, "the defaults"))
-	if s.File != "" && s.Period > 0 {
+	if period := output.PeriodOf(s.File); period.Number > 0 {
+		line("files: one for each period in %s; this is period %d", whereIs(s.process, filepath.Dir(s.File)), period.Number)
+	} else if s.File != "" && s.Period > 0 {
 		line("file: %s, rewritten every %v", whereIs(s.process, s.File), s.Period.Round(100*time.Millisecond))
 	} else if s.File != "" {
 		line("file: %s", whereIs(s.process, s.File))

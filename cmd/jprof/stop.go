@@ -8,6 +8,7 @@ import (
 	"jprof/internal/attach"
 	"jprof/internal/control"
 	"jprof/internal/options"
+	"jprof/internal/output"
 )
 
 func stopCommand() *cli.Command {
@@ -39,22 +40,25 @@ func stopRecording(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
-		p, err := attach.ProfileOf(reply)
 		switch s := reply.Status; {
-		case err != nil:
-			return err
 		case s.Problem != "":
 			tell("the JVM %s", s.Problem)
+		case output.IsPeriod(s.File):
+			tell("the JVM wrote its last period, %s", whereIs(agent.Process, s.File))
 		case !s.Spare:
 			tell("the JVM wrote %s", whereIs(agent.Process, s.File))
 		}
 		switch {
 		case out.pattern == "" && hasOwnFile(reply.Status):
+			p, err := attach.ProfileOf(reply)
+			if err != nil {
+				return err
+			}
 			return local(summarise(p))
 		case unusable != nil:
 			return local(unusable)
 		}
-		if err := out.save(p); err != nil {
+		if err := out.saveKept(agent, reply); err != nil {
 			return err
 		}
 		_, _ = agent.Ask(ctx, control.Discard, "") // at worst, a spare file stays

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
@@ -19,7 +20,10 @@ import (
 
 const (
 	targetUsage    = "PID|MAIN-CLASS"
+	fileOption     = "file"
 	durationOption = "duration"
+	rotateOption   = "rotate"
+	keepOption     = "keep"
 )
 
 // optionFlags gives a flag for each of the agent's options, but those that are left out.
@@ -34,6 +38,50 @@ func optionFlags(without ...string) (flags []cli.Flag) {
 		}
 	}
 	return flags
+}
+
+// guestFlags are those of a command that takes its profile over the socket. It knows the flags of
+// rotation only to say where they belong.
+func guestFlags(without ...string) []cli.Flag {
+	return append(optionFlags(append(without, rotateOption, keepOption)...), &cli.StringFlag{Name: rotateOption, Hidden: true}, &cli.StringFlag{Name: keepOption, Hidden: true})
+}
+
+func inCategory(category string, flags []cli.Flag) []cli.Flag {
+	for _, f := range flags {
+		f.(*cli.StringFlag).Category = category
+	}
+	return flags
+}
+
+// refuseFlags fails if any of these flags has been given.
+func refuseFlags(c *cli.Context, flags []cli.Flag, because string) error {
+	for _, f := range flags {
+		if name := f.Names()[0]; c.IsSet(name) {
+			return fmt.Errorf("--%s %s; see %s --help", name, because, c.Command.HelpName)
+		}
+	}
+	return nil
+}
+
+// agentOptions turns the flags into the agent's options, and checks them before anything runs. A
+// default has the form name=value.
+func agentOptions(c *cli.Context, defaults ...string) (settings []string, err error) {
+	for _, setting := range defaults {
+		if name, _, _ := strings.Cut(setting, "="); !c.IsSet(name) {
+			settings = append(settings, setting)
+		}
+	}
+	for _, o := range options.Table {
+		if o.Name == fileOption || !c.IsSet(o.Name) {
+			continue
+		}
+		if strings.Contains(c.String(o.Name), ",") {
+			return nil, fmt.Errorf("bad --%s %q: a value cannot have a comma (%s)", o.Name, c.String(o.Name), o.Help)
+		}
+		settings = append(settings, o.Name+"="+c.String(o.Name))
+	}
+	_, err = options.Parse(strings.Join(settings, ","))
+	return settings, err
 }
 
 // withDefault changes what the help gives as a flag's default.
@@ -51,8 +99,8 @@ type loading bool
 
 const loadAgent, findAgent loading = true, false
 
-// onTarget runs a command on the JVM that its argument names. Ctrl-C ends the context, and a second
-// one the process. before may refuse the JVM while it is untouched.
+// onTarget runs a command on the JVM that its argument names. before may refuse the JVM while it is
+// untouched.
 func onTarget(c *cli.Context, load loading, before func(*attach.Process) error, do func(context.Context, *attach.Agent) error) error {
 	if c.NArg() != 1 {
 		return fmt.Errorf("%s takes one JVM, by its process id or its main class; jprof ps lists them", c.Command.Name)
@@ -67,9 +115,8 @@ func onTarget(c *cli.Context, load loading, before func(*attach.Process) error, 
 			return err
 		}
 	}
-	ctx, stop := signal.NotifyContext(c.Context, slices.DeleteFunc([]os.Signal{unix.SIGHUP, unix.SIGTERM, unix.SIGINT}, isNoHangup)...)
+	ctx, stop := untilSignal(c)
 	defer stop()
-	context.AfterFunc(ctx, stop)
 	p, err := attach.Inspect(pid)
 	if err == nil && before != nil {
 		err = local(before(p))
@@ -88,12 +135,41 @@ func onTarget(c *cli.Context, load loading, before func(*attach.Process) error, 
 	return err
 }
 
-// isNoHangup keeps nohup's promise. A script's background job ignores SIGINT too, but there it is
-// the way to end a recording.
-func isNoHangup(s os.Signal) bool { return s == unix.SIGHUP && signal.Ignored(s) }
+// signalled is the cause of a context that untilSignal has ended.
+type signalled struct{ os.Signal }
+
+func (signalled) Error() string { return "interrupted" }
+
+// untilSignal gives a context that Ctrl-C ends. A second one ends the process.
+func untilSignal(c *cli.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(c.Context)
+	signals := make(chan os.Signal, 1)
+	// A script's background job ignores SIGINT, but there too it is the way to end a recording.
+	if signal.Notify(signals, unix.SIGTERM, unix.SIGINT); !signal.Ignored(unix.SIGHUP) { // nohup's promise
+		signal.Notify(signals, unix.SIGHUP)
+	}
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case s := <-signals:
+			cancel(signalled{s})
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// within ends a context after a duration, unless that is 0.
+func within(ctx context.Context, duration time.Duration) (context.Context, func()) {
+	if duration == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, duration)
+}
 
 var verbs = map[string]string{
 	"attach": "attach to", "top": "attach to", "start": "start recording", "stop": "stop recording", "dump": "dump the profile of", "status": "ask",
+	"serve": "serve",
 }
 
 // localError is a failure of the CLI's own, and not the JVM's.
@@ -108,6 +184,9 @@ func local(err error) error {
 
 // guestOptions splits the flags into those that the agent gets, and the duration, which the CLI keeps.
 func guestOptions(c *cli.Context) (string, options.Config, error) {
+	if c.IsSet(rotateOption) || c.IsSet(keepOption) {
+		return "", options.Config{}, fmt.Errorf("%s does not rotate; use jprof start --rotate for files, or jprof push for a server", c.Command.Name)
+	}
 	settings, err := agentOptions(c)
 	if err != nil {
 		return "", options.Config{}, err

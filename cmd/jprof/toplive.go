@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"strconv"
 	"time"
@@ -23,20 +22,11 @@ import (
 const glance = 3 * time.Second
 
 func liveFlags() []cli.Flag {
-	flags := withDefault(optionFlags(fileOption), durationOption, "until q, or "+glance.String()+" without a terminal")
-	for _, f := range flags {
-		f.(*cli.StringFlag).Category = "for a running JVM:"
-	}
-	return flags
+	return inCategory("for a running JVM:", withDefault(guestFlags(fileOption), durationOption, "until q, or "+glance.String()+" without a terminal"))
 }
 
 func refuseLiveFlags(c *cli.Context) error {
-	for _, f := range liveFlags() {
-		if name := f.Names()[0]; c.IsSet(name) {
-			return fmt.Errorf("--%s is for a running JVM, and top has been given none; see jprof top --help", name)
-		}
-	}
-	return nil
+	return refuseFlags(c, liveFlags(), "is for a running JVM, and top has been given none")
 }
 
 // namesJVM reports whether top's argument is a running JVM. A file of that name comes first.
@@ -70,11 +60,8 @@ func topLive(c *cli.Context, view live.Settings) (err error) {
 		case !interactive:
 			p, err = follow(ctx, r, cmp.Or(config.Duration, glance), func(*profile.Profile) {})
 		default:
-			if config.Duration > 0 {
-				var cancel func()
-				ctx, cancel = context.WithTimeout(ctx, config.Duration)
-				defer cancel()
-			}
+			ctx, cancel := within(ctx, config.Duration)
+			defer cancel()
 			p, err = live.Run(ctx, r, view)
 		}
 		return err

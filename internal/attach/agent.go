@@ -40,8 +40,16 @@ func (a *Agent) Send(command control.Command, options string) error {
 
 // Receive waits for the next reply, for as long as ctx lasts.
 func (a *Agent) Receive(ctx context.Context) (control.Reply, error) {
-	defer context.AfterFunc(ctx, func() { _ = a.SetReadDeadline(time.Now()) })()
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		_ = a.SetReadDeadline(time.Now())
+		close(interrupted)
+	})
 	reply, err := a.NextReply()
+	if !stop() { // the next call must not find the deadline
+		<-interrupted
+		_ = a.SetReadDeadline(time.Time{})
+	}
 	return reply, explain(ctx, err)
 }
 

@@ -43,7 +43,7 @@ func (p *Process) checkAttachable() error {
 		return errors.New("it runs with -XX:+DisableAttachMechanism; " + useAgentPath)
 	case !isSet(arguments, "EnableDynamicAgentLoading", true):
 		return errDynamicLoading
-	case p.isStarting():
+	case p.IsStarting():
 		return errStarting
 	}
 	return nil
@@ -51,9 +51,9 @@ func (p *Process) checkAttachable() error {
 
 var errDynamicLoading = errors.New("it does not allow agents to be loaded while it runs; restart it with -XX:+EnableDynamicAgentLoading, or with -agentpath")
 
-// isStarting is true until SIGQUIT is sure to reach the thread that starts the attach listener. Before
+// IsStarting is true until SIGQUIT is sure to reach the thread that starts the attach listener. Before
 // then the signal ends the process, or on newer JDKs is dropped.
-func (p *Process) isStarting() bool {
+func (p *Process) IsStarting() bool {
 	const usualStart = 3 * time.Second
 	switch {
 	case p.counters.Strings != nil:

@@ -64,7 +64,7 @@ func (p *Process) reach(ctx context.Context, handle *os.Process, library string)
 		return conn, err
 	}
 	switch {
-	case p.isStarting() && (p.HasAgent() || library == ""):
+	case p.IsStarting() && (p.HasAgent() || library == ""):
 		return nil, errStarting
 	case library == "" && !p.HasAgent():
 		return nil, ErrNoAgent

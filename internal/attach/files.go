@@ -7,42 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"jprof/internal/control"
 )
-
-// asUser runs do with the rights of the process's user, and no more. HotSpot demands that of who
-// connects, and it leaves that user nothing to gain by planting a link. Only the calling thread
-// changes, and its real id stays root's, so the user can neither signal nor trace it.
-func (p *Process) asUser(do func() error) (err error) {
-	if os.Geteuid() != 0 || p.UID == 0 && p.gid == os.Getegid() {
-		return do()
-	}
-	const keep = ^uintptr(0)
-	set := func(call uintptr, id int) error {
-		if _, _, errno := unix.RawSyscall(call, keep, uintptr(id), keep); errno != 0 {
-			return errno
-		}
-		return nil
-	}
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	gid := os.Getegid()
-	groups, _ := unix.Getgroups()
-	_ = unix.Setgroups(p.groups) // a user namespace may forbid it; this call too affects one thread
-	defer func() {
-		err = errors.Join(err, set(unix.SYS_SETRESUID, 0), set(unix.SYS_SETRESGID, gid))
-		_ = unix.Setgroups(groups)
-	}()
-	if err := errors.Join(set(unix.SYS_SETRESGID, p.gid), set(unix.SYS_SETRESUID, p.UID)); err != nil {
-		return fmt.Errorf("cannot act as user %d: %w", p.UID, err)
-	}
-	return do()
-}
 
 // locate gives a handle on a path as the process sees it. No link leads out of its root.
 func (p *Process) locate(path string) (handle *os.File, err error) {
@@ -67,7 +37,7 @@ func (p *Process) locate(path string) (handle *os.File, err error) {
 }
 
 func openWithoutLinks(root int, path string) (int, error) {
-	fd, err := unix.Dup(root)
+	fd, err := unix.FcntlInt(uintptr(root), unix.F_DUPFD_CLOEXEC, 0)
 	for name := range strings.SplitSeq(filepath.Clean("/"+path), "/") {
 		if parent := fd; err == nil && name != "" {
 			fd, err = unix.Openat(parent, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)

@@ -1,36 +1,94 @@
 package attach
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // List gives the JVMs that this user may look into, by process id.
-func List() ([]*Process, error) {
+func List() ([]*Process, error) { return new(Watcher).Arrivals() }
+
+// Watcher finds JVMs as they come. Its zero value has seen none.
+type Watcher struct{ seen map[sighting]bool }
+
+type sighting struct {
+	pid   int
+	began uint64
+	name  string // exec changes it
+}
+
+// Arrivals gives the JVMs that it has not given before. Reading a process's mappings is costly, so it
+// does that again only for one that may be about to load a JVM.
+func (w *Watcher) Arrivals() (jvms []*Process, err error) {
 	all, err := procfs.AllProcs()
 	slices.SortFunc(all, func(a, b procfs.Proc) int { return a.PID - b.PID })
-	var jvms []*Process
+	seen := map[sighting]bool{}
 	for _, proc := range all {
 		// Most processes have one thread, and no JVM has.
-		if stat, err := proc.Stat(); err != nil || stat.NumThreads == 1 {
+		stat, err := proc.Stat()
+		if err != nil || stat.NumThreads == 1 {
+			continue
+		}
+		this := sighting{proc.PID, stat.Starttime, stat.Comm}
+		if seen[this] = true; w.seen[this] {
 			continue
 		}
 		if p, err := Inspect(proc.PID); err == nil && p.jvm != "" {
 			jvms = append(jvms, p)
+		} else if err == nil && p.age < startPatience {
+			delete(seen, this)
 		}
 	}
+	w.seen = seen
 	return jvms, err
 }
+
+// Space names the set of process ids that ours is one of, as the agent does in a profile.
+func Space() string {
+	var namespace unix.Stat_t
+	_ = unix.Stat("/proc/self/ns/pid", &namespace) // without /proc, no JVM is found either
+	return space(namespace.Ino)
+}
+
+func space(namespace uint64) string {
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return fmt.Sprint(strings.TrimSpace(string(boot)), " ", namespace)
+}
+
+// MayRun reports whether a process that we can see may be the JVM that has this id in this space,
+// and that ran at this time. An empty space is any.
+func MayRun(inSpace string, pid int, at time.Time) bool {
+	const clockError = time.Second
+	isOld := func(p *Process) bool { return p.age+clockError >= time.Since(at) }
+	if inSpace == Space() {
+		p, err := Inspect(pid)
+		if err != nil { // another user's may be hidden from us
+			return !errors.Is(err, ErrGone) || errors.Is(unix.Kill(pid, 0), unix.EPERM)
+		}
+		return p.jvm != "" && isOld(p)
+	}
+	jvms, _ := List()
+	return slices.ContainsFunc(jvms, func(p *Process) bool {
+		return p.innerPID == pid && isOld(p) && (inSpace == "" || inSpace == space(p.namespace))
+	})
+}
+
+// IsCalled reports whether the process runs a main class or a jar.
+func (p *Process) IsCalled(name string) bool { return isCalled(p.Command()[0], name) }
 
 // Named gives the JVMs that run a main class or a jar.
 func Named(name string) ([]*Process, error) {
 	jvms, err := List()
-	return slices.DeleteFunc(jvms, func(p *Process) bool { return !isCalled(p.Command()[0], name) }), err
+	return slices.DeleteFunc(jvms, func(p *Process) bool { return !p.IsCalled(name) }), err
 }
 
 // Find gives the id of a process that is named by its id, its main class or its jar.

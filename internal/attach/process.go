@@ -1,7 +1,7 @@
 // Package attach finds JVMs, and reaches the agent in one, loading it through HotSpot's attach
 // protocol if need be. It sends a signal only to a process that is known to take it well, and it
 // touches a JVM's files only as the JVM's own user. It may import control, delta, hsperfdata,
-// load and output.
+// kind, load and output.
 package attach
 
 import (
@@ -24,12 +24,11 @@ import (
 // Process is what can be learnt of a process without its noticing.
 type Process struct {
 	PID  int
-	UID  int // effective, like gid
 	Name string
+	user
 
 	proc      procfs.Proc
-	gid       int
-	groups    []int
+	began     uint64 // in ticks since the machine's start
 	innerPID  int    // in its own namespace
 	namespace uint64 // of process ids
 	age       time.Duration
@@ -42,7 +41,8 @@ type Process struct {
 	counters hsperfdata.Data // without Strings if the JVM shares none
 }
 
-var errGone = errors.New("there is no such process; jprof ps lists the JVMs")
+// ErrGone is the result of looking for a process that is not there.
+var ErrGone = errors.New("there is no such process; jprof ps lists the JVMs")
 
 // Inspect looks at a process. The id of one of its threads will do.
 func Inspect(pid int) (*Process, error) {
@@ -53,7 +53,7 @@ func Inspect(pid int) (*Process, error) {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH):
-		return nil, errGone
+		return nil, ErrGone
 	case errors.Is(err, fs.ErrPermission) && os.Geteuid() == 0:
 		return nil, errors.New("looking into it takes CAP_SYS_PTRACE, which this root lacks; run jprof as the JVM's user")
 	case errors.Is(err, fs.ErrPermission):
@@ -96,7 +96,7 @@ func (p *Process) readStatus() error {
 	const tick = 10 * time.Millisecond
 	var uptime unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime)
-	p.Name, p.age = stat.Comm, time.Duration(uptime.Nano())-time.Duration(stat.Starttime)*tick
+	p.Name, p.began, p.age = stat.Comm, stat.Starttime, time.Duration(uptime.Nano())-time.Duration(stat.Starttime)*tick
 	var namespace unix.Stat_t
 	err = unix.Stat(p.path("ns/pid"), &namespace)
 	p.namespace = namespace.Ino
@@ -146,6 +146,12 @@ func (p *Process) readMappings() error {
 		}
 	}
 	return err
+}
+
+// Alive is false once the process has ended, even if another has got its id.
+func (p *Process) Alive() bool {
+	stat, err := p.proc.Stat()
+	return err == nil && stat.Starttime == p.began && stat.State != "Z"
 }
 
 // HasAgent reports whether the agent's library is loaded.

@@ -22,20 +22,18 @@ const profileSuffix = ".pb.gz"
 
 // Launch is one run of a command.
 type Launch struct {
-	Dir string // where each JVM leaves its profile
+	Dir      string   // where each JVM leaves its profile, if New has made it
+	Withheld []string // variables of our environment that the command does not get
 
 	agentFlag string
 }
 
 // New makes a private folder for the profiles. Options are the agent's, without "file".
-func New(library string, options []string) (*Launch, error) {
+func New(options []string) (*Launch, error) {
 	temp, err := filepath.Abs(os.TempDir())
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case strings.Contains(library, "="):
-		return nil, fmt.Errorf("a JVM cannot load %s, because the path has an equals sign; move jprof", library)
-	case strings.Contains(temp, ","):
+	} else if strings.Contains(temp, ",") {
 		return nil, fmt.Errorf("the agent cannot write to %s, because the path has a comma; set TMPDIR to another folder", temp)
 	}
 	dir, err := os.MkdirTemp(temp, "jprof-run-")
@@ -43,8 +41,24 @@ func New(library string, options []string) (*Launch, error) {
 		return nil, fmt.Errorf("cannot make a folder for the profiles: %w; set TMPDIR", err)
 	}
 	// The time keeps two JVMs of a long build apart if they get the same process id.
-	file := "file=" + strings.ReplaceAll(dir, "%", "%%") + "/%p.%t" + profileSuffix
-	return &Launch{dir, "-agentpath:" + library + "=" + strings.Join(append(slices.Clone(options), file), ",")}, nil
+	l, err := Into(strings.ReplaceAll(dir, "%", "%%")+"/%p.%t"+profileSuffix, options)
+	if err != nil {
+		_ = os.Remove(dir)
+		return nil, err
+	}
+	l.Dir = dir
+	return l, nil
+}
+
+// Into gives every JVM the same pattern for its file.
+func Into(pattern string, options []string) (*Launch, error) {
+	library, err := Library()
+	if err != nil {
+		return nil, err
+	} else if strings.Contains(library, "=") {
+		return nil, fmt.Errorf("a JVM cannot load %s, because the path has an equals sign; move jprof", library)
+	}
+	return &Launch{agentFlag: "-agentpath:" + library + "=" + strings.Join(append(slices.Clone(options), "file="+pattern), ",")}, nil
 }
 
 // environment adds to what the user has set. Every JVM reads JAVA_TOOL_OPTIONS, however it is
@@ -52,7 +66,11 @@ func New(library string, options []string) (*Launch, error) {
 // not end with the command.
 func (l *Launch) environment() []string {
 	with := func(name, word string) string { return name + "=" + strings.TrimSpace(os.Getenv(name)+" "+word) }
-	return append(os.Environ(), with("JAVA_TOOL_OPTIONS", quote(l.agentFlag)), with("GRADLE_OPTS", "-Dorg.gradle.daemon=false"))
+	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(l.Withheld, name)
+	})
+	return append(inherited, with("JAVA_TOOL_OPTIONS", quote(l.agentFlag)), with("GRADLE_OPTS", "-Dorg.gradle.daemon=false"))
 }
 
 // quote makes one word for HotSpot, which knows both kinds of quotes and no escapes.

@@ -28,6 +28,7 @@ func (l *Launch) Run(command []string, patience time.Duration) (Result, error) {
 	}
 	signals, exits := make(chan os.Signal, 16), make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
+	defer signal.Stop(exits)
 	for _, s := range []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2} {
 		if !signal.Ignored(s) { // as under nohup, which the command must inherit
 			signal.Notify(signals, s)

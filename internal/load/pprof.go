@@ -1,14 +1,14 @@
 package load
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/google/pprof/profile"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"jprof/internal/model"
+	"jprof/internal/wire"
 )
 
 // maxRecords limits the samples, labels, locations, lines, functions and strings of a file together.
@@ -45,29 +45,28 @@ func parsePprof(data []byte) (*profile.Profile, error) {
 // census counts what parsing a file would allocate.
 type census struct{ records, numbers int }
 
-func (c *census) profile(data []byte) error {
-	known := false
-	err := eachField(data, func(field protowire.Number, body []byte) error {
-		known = known || body != nil && (field == sampleTypeField || field == sampleField || field == stringField)
-		switch field {
-		case sampleField, locationField:
-			if err := eachField(body, func(inner protowire.Number, body []byte) error {
-				return c.add(body, field == sampleField && inner != labelField)
-			}); err != nil {
-				return err
+func (c *census) profile(data []byte) (err error) {
+	known, r := false, wire.Reader{Rest: data}
+	for err == nil && r.Next() {
+		known = known || r.Body != nil && (r.Field == sampleTypeField || r.Field == sampleField || r.Field == stringField)
+		if r.Field == sampleField || r.Field == locationField {
+			inner := wire.Reader{Rest: r.Body}
+			for err == nil && inner.Next() {
+				err = c.add(inner.Body, r.Field == sampleField && inner.Field != labelField)
 			}
-		case commentField:
-			return c.add(body, true)
+			r.Close(&inner)
 		}
-		return c.add(body, false)
-	})
+		err = cmp.Or(err, c.add(r.Body, r.Field == commentField))
+	}
 	switch {
-	case !known && (err == nil || errors.Is(err, io.ErrUnexpectedEOF)):
+	case err != nil:
+		return err
+	case !known || errors.Is(r.Err, wire.ErrMalformed):
 		return errForeign
-	case errors.Is(err, io.ErrUnexpectedEOF):
+	case r.Err != nil:
 		return errTruncated
 	}
-	return err
+	return nil
 }
 
 // add counts one field: a number if it has no body, or else a record or a run of packed numbers.
@@ -91,35 +90,6 @@ func (c *census) add(body []byte, packed bool) error {
 	}
 	if c.numbers > model.MaxFrames {
 		return model.ErrTooManyFrames
-	}
-	return nil
-}
-
-// eachField visits the fields of a message. Only one with a length has a body.
-func eachField(message []byte, visit func(field protowire.Number, body []byte) error) error {
-	for len(message) > 0 {
-		field, wireType, tagSize := protowire.ConsumeTag(message)
-		var body []byte
-		size := tagSize
-		switch {
-		case tagSize < 0:
-		case wireType == protowire.BytesType:
-			body, size = protowire.ConsumeBytes(message[tagSize:])
-		case wireType == protowire.VarintType:
-			_, size = protowire.ConsumeVarint(message[tagSize:])
-		default:
-			return errForeign
-		}
-		if size < 0 {
-			if err := protowire.ParseError(size); errors.Is(err, io.ErrUnexpectedEOF) {
-				return err
-			}
-			return errForeign
-		}
-		if err := visit(field, body); err != nil {
-			return err
-		}
-		message = message[tagSize+size:]
 	}
 	return nil
 }

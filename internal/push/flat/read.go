@@ -1,0 +1,153 @@
+package flat
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/pprof/profile"
+
+	"jprof/internal/wire"
+)
+
+// reader cuts the lists of all entries from a few large ones.
+type reader struct {
+	wire.Reader
+	stacks, scratch []uint64
+	values          []int64
+	labels          []Label
+	lines           []Line
+}
+
+// read takes only a profile whose ids run from 1, in order.
+func read(data []byte) (*Profile, error) {
+	fields, sampleBytes, err := count(data)
+	if err != nil {
+		return nil, err
+	}
+	p := &Profile{
+		Head: &profile.Profile{}, Strings: make([]string, 0, fields[stringField]), Samples: make([]Sample, 0, fields[sampleField]),
+		Mappings: make([]Mapping, 1), Functions: make([]Function, 1, 1+fields[functionField]), Locations: make([]Location, 1, 1+fields[locationField]),
+	}
+	const usualIDSize = 2
+	r := reader{Reader: wire.Reader{Rest: data}, stacks: make([]uint64, 0, sampleBytes/usualIDSize), lines: make([]Line, 0, 2*fields[locationField])}
+	var types [][2]uint64
+	var periodType [2]uint64
+	var comments []uint64
+	for r.Next() {
+		var id, want uint64
+		switch r.Field {
+		case sampleTypeField:
+			var t [2]uint64
+			r.Numbers(&t[0], &t[1])
+			types = append(types, t)
+		case sampleField:
+			p.Samples = append(p.Samples, r.sample())
+		case mappingField:
+			var m Mapping
+			r.Numbers(&id, &m.Start, &m.Limit, &m.Offset, &m.File, &m.BuildID)
+			want, p.Mappings = uint64(len(p.Mappings)), append(p.Mappings, m)
+		case locationField:
+			want, p.Locations = uint64(len(p.Locations)), append(p.Locations, r.location(&id))
+		case functionField:
+			var f Function
+			r.Numbers(&id, &f.Name, &f.SystemName, &f.File, &f.StartLine)
+			want, p.Functions = uint64(len(p.Functions)), append(p.Functions, f)
+		case stringField:
+			p.Strings = append(p.Strings, validText(r.Body))
+		case timeField:
+			p.Head.TimeNanos = int64(r.Value)
+		case durationField:
+			p.Head.DurationNanos = int64(r.Value)
+		case periodTypeField:
+			r.Numbers(&periodType[0], &periodType[1])
+		case periodField:
+			p.Head.Period = int64(r.Value)
+		case commentField:
+			comments = r.List(comments)
+		}
+		if id != want {
+			return nil, errIrregular
+		} else if len(comments) > maxRecords {
+			return nil, errTooMany
+		}
+	}
+	if r.Err != nil {
+		return nil, r.Err
+	}
+	if !p.name(types, periodType, comments) {
+		return nil, errIrregular
+	}
+	return p, p.check()
+}
+
+func validText(text []byte) string {
+	if utf8.Valid(text) {
+		return string(text)
+	}
+	return strings.ToValidUTF8(string(text), "\ufffd")
+}
+
+// name fills in the head, once all strings are known.
+func (p *Profile) name(types [][2]uint64, periodType [2]uint64, comments []uint64) (ok bool) {
+	ok = len(p.Strings) > 0 && p.Strings[0] == ""
+	text := func(i uint64) string {
+		if ok = ok && i < uint64(len(p.Strings)); !ok {
+			return ""
+		}
+		return p.Strings[i]
+	}
+	p.Head.PeriodType = &profile.ValueType{Type: text(periodType[0]), Unit: text(periodType[1])}
+	for _, t := range types {
+		p.Head.SampleType = append(p.Head.SampleType, &profile.ValueType{Type: text(t[0]), Unit: text(t[1])})
+	}
+	for _, i := range comments {
+		p.Head.Comments = append(p.Head.Comments, text(i))
+	}
+	return ok
+}
+
+func (r *reader) sample() Sample {
+	stack, values, labels := len(r.stacks), len(r.values), len(r.labels)
+	in := wire.Reader{Rest: r.Body}
+	for in.Next() && r.hasRoom(len(in.Body)) {
+		switch in.Field {
+		case stackField:
+			r.stacks = in.List(r.stacks)
+		case valuesField:
+			r.scratch = in.List(r.scratch[:0])
+			for _, v := range r.scratch {
+				r.values = append(r.values, int64(v))
+			}
+		case labelField:
+			var l Label
+			in.Numbers(&l.Key, &l.Text, &l.Number, &l.Unit)
+			r.labels = append(r.labels, l)
+		}
+	}
+	r.Close(&in)
+	return Sample{r.stacks[stack:], r.values[values:], r.labels[labels:]}
+}
+
+func (r *reader) location(id *uint64) (l Location) {
+	r.Numbers(id, &l.Mapping, &l.Address)
+	first, in := len(r.lines), wire.Reader{Rest: r.Body}
+	for in.Next() && r.hasRoom(0) {
+		if in.Field == lineField {
+			var line Line
+			in.Numbers(&line.Function, &line.Line, &line.Column)
+			r.lines = append(r.lines, line)
+		}
+	}
+	r.Close(&in)
+	l.Lines = r.lines[first:]
+	return l
+}
+
+// hasRoom bounds the lists, of which a byte of input can be an entry.
+func (r *reader) hasRoom(numbers int) bool {
+	const maxNumbers = 16 * maxRecords
+	if len(r.labels)+len(r.lines) > maxRecords || len(r.stacks)+len(r.values)+numbers > maxNumbers {
+		r.Rest, r.Err = nil, errTooMany
+	}
+	return r.Err == nil
+}

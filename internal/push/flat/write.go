@@ -1,0 +1,47 @@
+package flat
+
+import "jprof/internal/wire"
+
+// Pprof appends the part as an uncompressed pprof profile, whose ids run from 1.
+func (p *Part) Pprof(out wire.Message) wire.Message {
+	var m, inner wire.Message
+	for _, t := range p.Head.SampleType {
+		out = out.Bytes(sampleTypeField, m[:0].Numbers(1, p.Text(t.Type), p.Text(t.Unit)))
+	}
+	for _, s := range p.Samples {
+		inner = inner[:0]
+		for _, l := range s.Stack {
+			inner = inner.Packed(l)
+		}
+		m, inner = m[:0].Bytes(stackField, inner), inner[:0]
+		for _, v := range s.Values {
+			inner = inner.Packed(uint64(v))
+		}
+		m = m.Bytes(valuesField, inner)
+		for _, l := range s.Labels {
+			m = m.Bytes(labelField, inner[:0].Numbers(1, l.Key, l.Text, l.Number, l.Unit))
+		}
+		out = out.Bytes(sampleField, m)
+	}
+	for i, f := range p.Mappings[1:] {
+		const named = 1 // functions, files, lines and inlined frames: a server has nothing to look up
+		m = m[:0].Numbers(1, uint64(i+1), f.Start, f.Limit, f.Offset, f.File, f.BuildID, named, named, named, named)
+		out = out.Bytes(mappingField, m)
+	}
+	for i, l := range p.Locations[1:] {
+		m = m[:0].Numbers(1, uint64(i+1), l.Mapping, l.Address)
+		for _, line := range l.Lines {
+			m = m.Bytes(lineField, inner[:0].Numbers(1, line.Function, line.Line, line.Column))
+		}
+		out = out.Bytes(locationField, m)
+	}
+	for i, f := range p.Functions[1:] {
+		m = m[:0].Numbers(1, uint64(i+1), f.Name, f.SystemName, f.File, f.StartLine)
+		out = out.Bytes(functionField, m)
+	}
+	out = out.Bytes(periodTypeField, m[:0].Numbers(1, p.Text(p.Head.PeriodType.Type), p.Text(p.Head.PeriodType.Unit)))
+	for _, text := range p.Strings {
+		out = out.Text(stringField, text)
+	}
+	return out.Numbers(timeField, uint64(p.Head.TimeNanos), uint64(p.Head.DurationNanos)).Number(periodField, uint64(p.Head.Period))
+}
