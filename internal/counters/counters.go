@@ -1,10 +1,15 @@
 // Package counters puts every source of counts behind one interface, in the manner of PAPI's
-// components. The components are in the packages below this one. It may import only perfevent and
-// display.
+// components, and turns their readings into totals, intervals and derived events. The components
+// are in the packages below this one. It may import only perfevent and formula.
 package counters
+
+import "strings"
 
 // Separator stands between a component's name and its event's: io:::read-bytes.
 const Separator = ":::"
+
+// WholeMachine is the Note of a value that is not the target's alone.
+const WholeMachine = "of the whole machine"
 
 // Component is one source of counts.
 type Component interface {
@@ -20,10 +25,18 @@ type Component interface {
 	Open(names []string, target *Target) (Set, error)
 }
 
+// Aliased is a Component whose events have several names, and need no prefix.
+type Aliased interface {
+	Component
+	// Canonical gives the names under which Read reports what a user has typed.
+	Canonical(name string) ([]string, error)
+}
+
 // Target is what is counted: a live process, or a command that is launched after every Open.
 type Target struct {
 	PID      int  // 0 for a command
-	ByThread bool // a component that can tell threads apart should
+	ByThread bool // a component that can tell threads apart should, beside its total
+	Periodic bool // Read is called before the end too
 
 	// Open may append to these for a command.
 	JavaOptions []string // for every JVM that it starts, one word each and unquoted
@@ -57,6 +70,8 @@ type Reading struct {
 	Event
 	Value  float64
 	Thread Thread // zero for the whole process
+	Note   string // what the value leaves out, or covers beyond the target
+	Seen   Levels // of an Instant event that is looked at between two calls of Read
 
 	// A multiplexed event counts for only part of the time, and its Value is not yet scaled.
 	// Other events leave both at zero.
@@ -68,3 +83,21 @@ type Thread struct {
 	ID   int
 	Name string
 }
+
+// Levels sums up the looks at an Instant event since Start.
+type Levels struct {
+	Seconds float64 // that they cover
+	Area    float64 // each level, times the seconds since the look before
+	Peak    float64
+}
+
+// Mean is the mean level, if there has been a look.
+func (l Levels) Mean() float64 { return l.Area / l.Seconds }
+
+// key names a value: of an event in lower case, on a thread or on 0 for the whole process.
+type key struct {
+	event  string
+	thread int
+}
+
+func (r Reading) key() key { return key{strings.ToLower(r.Name), r.Thread.ID} }

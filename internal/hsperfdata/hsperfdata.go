@@ -15,7 +15,27 @@ const MaxSize = 2 << 20
 type Data struct {
 	Started bool              // the JVM has finished creating itself
 	Strings map[string]string // such as sun.rt.javaCommand
+	Numbers []Number
 }
+
+// Number is a counter that holds one.
+type Number struct {
+	Name      string
+	Value     int64
+	Unit      Unit
+	Monotonic bool // it only grows
+}
+
+// Unit is what a Number measures.
+type Unit byte
+
+// Units. Ticks are of the frequency in sun.os.hrt.frequency.
+const (
+	Bytes  Unit = 2
+	Ticks  Unit = 3
+	Events Unit = 4
+	Hertz  Unit = 6
+)
 
 type prologue struct {
 	Magic                             [4]byte
@@ -26,17 +46,18 @@ type prologue struct {
 
 type header struct {
 	Size, Name, Length uint32
-	Type               byte
-	_                  [3]byte // flags, unit and variability
+	Type, _            byte // the second has flags
+	Unit               Unit
+	Variability        byte
 	Value              uint32
 }
 
 // ErrFormat is the result for anything but a whole file of a little-endian JVM.
 var ErrFormat = errors.New("not a file of HotSpot's counters")
 
-// Parse reads the counters that hold text.
+// Parse reads the counters.
 func Parse(file []byte) (Data, error) {
-	const littleEndian, major, text = 1, 2, 'B'
+	const littleEndian, major, text, long, monotonic = 1, 2, 'B', 'J', 2
 	var p prologue
 	if _, err := binary.Decode(file, binary.LittleEndian, &p); err != nil ||
 		p.Magic != [4]byte{0xca, 0xfe, 0xc0, 0xc0} || p.Order != littleEndian || p.Major != major || int(p.First) > len(file) {
@@ -50,8 +71,11 @@ func Parse(file []byte) (Data, error) {
 		if err != nil || int(h.Size) < n || int(h.Size) > len(rest) || h.Name > h.Size || int(h.Value)+int(h.Length) > int(h.Size) {
 			return Data{}, ErrFormat
 		}
-		if h.Type == text {
-			d.Strings[terminated(rest[h.Name:h.Size])] = terminated(rest[h.Value:][:h.Length])
+		switch name, value := terminated(rest[h.Name:h.Size]), rest[h.Value:h.Size]; {
+		case h.Type == text:
+			d.Strings[name] = terminated(value[:h.Length])
+		case h.Type == long && h.Length == 0 && len(value) >= 8: // a length would make it an array
+			d.Numbers = append(d.Numbers, Number{name, int64(binary.LittleEndian.Uint64(value)), h.Unit, h.Variability == monotonic})
 		}
 		rest = rest[h.Size:]
 	}

@@ -118,6 +118,11 @@ func (e Event) Hardware() bool {
 	return e.Attr.Type == unix.PERF_TYPE_HARDWARE || e.Attr.Type == unix.PERF_TYPE_HW_CACHE || e.Attr.Type == unix.PERF_TYPE_RAW
 }
 
+// Multiplexed reports whether the event may have to take turns with others on a counter.
+func (e Event) Multiplexed() bool {
+	return e.Attr.Type != unix.PERF_TYPE_SOFTWARE && e.Attr.Type != unix.PERF_TYPE_TRACEPOINT
+}
+
 func unknown(name string) error {
 	return fmt.Errorf("%w %q; jprof events lists them", ErrUnknown, name)
 }

@@ -1,9 +1,13 @@
 package perfevent
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
+
+// ErrNoGenericEvent is the reason why a preset without Events does not work.
+var ErrNoGenericEvent = errors.New("missing: the kernel has no generic event for it; give this processor's raw code, as rNNNN")
 
 // Preset is one of PAPI's portable names. PAPI maps each to native events, model by model. Here it
 // is the nearest of the kernel's generic events.
@@ -76,7 +80,7 @@ func (p Preset) Formula() string {
 
 func (p Preset) notOneEvent() error {
 	if len(p.Events) == 0 {
-		return fmt.Errorf("the kernel has no generic event for %s; give this processor's raw code, as rNNNN", p.Description)
+		return ErrNoGenericEvent
 	}
 	return fmt.Errorf("%s is %s, and only one event can be sampled; name one of those", p.Name, p.Formula())
 }

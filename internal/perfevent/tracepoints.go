@@ -10,6 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// Tracepoint is the Description of one.
+const Tracepoint = "a tracepoint"
+
+// SystemCalls is the one system of tracepoints that fire with the program's registers, and so need
+// no right to count in the kernel.
+const SystemCalls = "syscalls"
+
 // tracefs finds the folder of tracepoints.
 func (m Machine) tracefs() (string, error) {
 	const usual = "sys/kernel/tracing/events"
@@ -24,10 +31,10 @@ func (m Machine) tracefs() (string, error) {
 	if errors.Is(err, fs.ErrPermission) {
 		return "", errTracefsClosed
 	}
-	return "", errors.New("tracefs is not mounted; as root, run mount -t tracefs nodev /sys/kernel/tracing")
+	return "", errors.New("missing: tracefs is not mounted; as root, run mount -t tracefs nodev /sys/kernel/tracing")
 }
 
-var errTracefsClosed = errors.New("this user may not read /sys/kernel/tracing; run as root, or join the group that owns it")
+var errTracefsClosed = errors.New("forbidden: this user may not read /sys/kernel/tracing; run as root, or join the group that owns it")
 
 // Tracepoints lists the names of the kernel's tracepoints.
 func (m Machine) Tracepoints() ([]string, error) {
@@ -67,7 +74,7 @@ func (m Machine) tracepoint(name string) (Event, error) {
 	if err != nil {
 		return Event{}, unknown(name)
 	}
-	e := newEvent(system+":"+point, unix.PERF_TYPE_TRACEPOINT, config, "a tracepoint")
-	e.KernelOnly = system != "syscalls" // those fire with the program's registers
+	e := newEvent(system+":"+point, unix.PERF_TYPE_TRACEPOINT, config, Tracepoint)
+	e.KernelOnly = system != SystemCalls
 	return e, nil
 }

@@ -1,0 +1,153 @@
+package calibrate
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"jprof/internal/perfevent"
+)
+
+// kernel is a small loop whose counts are known.
+type kernel struct {
+	name, description string
+	length            int               // iterations of its shortest run
+	counts            map[Class]float64 // in an iteration; a class that is left out has none
+	unknown           []Class           // depend on the compiler or the operating system
+	prepare           func() (loop, error)
+}
+
+// loop is a kernel that is ready to run. Only run is counted, and the others may be nil.
+type loop struct {
+	reset func() error // before each run
+	run   func(iterations int)
+	free  func()
+}
+
+// rate is what an event counts in a kernel.
+type rate struct{ perIteration, perNanosecond float64 }
+
+type point struct{ iterations, count, nanoseconds float64 }
+
+// measure runs a kernel for each batch of events, and gives the time of an iteration.
+func measure(k kernel, cpu int, subjects []*subject) (nanoseconds float64, err error) {
+	if err := pin(cpu); err != nil {
+		return 0, err
+	}
+	l, err := k.prepare()
+	if err != nil {
+		return 0, err
+	}
+	if l.free != nil {
+		defer l.free()
+	}
+	for _, group := range batches(subjects) {
+		points, err := l.series(k.length, group)
+		if err != nil {
+			return 0, err
+		}
+		for i, s := range group {
+			s.rates[k.name] = rate{slope(points[i]), median(points[i], func(p point) float64 { return p.count / p.nanoseconds })}
+		}
+		nanoseconds = median(points[0], func(p point) float64 { return p.nanoseconds / p.iterations })
+	}
+	return nanoseconds, nil
+}
+
+// batches puts the events that need no counter of the processor's with the first.
+func batches(subjects []*subject) [][]*subject {
+	groups, scarce := [][]*subject{nil}, 0
+	for _, s := range subjects {
+		at := 0
+		if s.event.Multiplexed() {
+			at, scarce = scarce/batch, scarce+1
+		}
+		if at == len(groups) {
+			groups = append(groups, nil)
+		}
+		groups[at] = append(groups[at], s)
+	}
+	return groups
+}
+
+func (l loop) series(length int, group []*subject) (points [][]point, err error) {
+	for _, s := range group {
+		s.err = cmp.Or(s.err, s.counter.Enable(true))
+		defer func() { _ = s.counter.Enable(false) }()
+	}
+	points = make([][]point, len(group))
+	before, after := make([]perfevent.Value, len(group)), make([]perfevent.Value, len(group))
+	readAll := func(into []perfevent.Value) {
+		for i, s := range group {
+			var err error
+			into[i], err = s.counter.Read()
+			s.err = cmp.Or(s.err, err)
+		}
+	}
+	for i := range sizes * repeats {
+		iterations := (1 + i%sizes) * length
+		if l.reset != nil {
+			if err := l.reset(); err != nil {
+				return nil, err
+			}
+		}
+		start := threadTime()
+		readAll(before)
+		l.run(iterations)
+		readAll(after)
+		elapsed := max(threadTime()-start, 1)
+		for i, s := range group {
+			running := after[i].Running - before[i].Running
+			if running == 0 {
+				s.err = cmp.Or(s.err, errors.New("not counted: another program has the processor's counters, or this core lacks the event"))
+				running = 1
+			}
+			count := float64(after[i].Count-before[i].Count) * float64(after[i].Enabled-before[i].Enabled) / float64(running)
+			points[i] = append(points[i], point{float64(iterations), count, elapsed})
+		}
+	}
+	return points, nil
+}
+
+// slope is the median of the slopes between all pairs of points (Theil and Sen). It leaves out the
+// cost of reading, and runs that were disturbed.
+func slope(points []point) float64 {
+	var slopes []float64
+	for _, a := range points {
+		for _, b := range points {
+			if a.iterations < b.iterations {
+				slopes = append(slopes, (b.count-a.count)/(b.iterations-a.iterations))
+			}
+		}
+	}
+	return median(slopes, func(s float64) float64 { return s })
+}
+
+func median[T any](items []T, value func(T) float64) float64 {
+	return value(slices.SortedFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(value(a), value(b)) })[len(items)/2])
+}
+
+func threadTime() float64 {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &t) // every thread has this clock
+	return float64(t.Nano())
+}
+
+func pin(cpu int) error {
+	var set unix.CPUSet
+	set.Set(cpu)
+	return unix.SchedSetaffinity(0, &set)
+}
+
+func allowedCPUs() (cpus []int, err error) {
+	var set unix.CPUSet
+	err = unix.SchedGetaffinity(0, &set)
+	for cpu := 0; len(cpus) < set.Count(); cpu++ {
+		if set.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus, err
+}
