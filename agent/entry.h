@@ -6,7 +6,10 @@ enum jprof_command {
     JPROF_LOAD,
     JPROF_INIT,
     JPROF_ATTACH,
-    JPROF_DEATH
+    JPROF_DEATH,
+    JPROF_API_START, // these are in the order of Agent.java
+    JPROF_API_STOP,
+    JPROF_API_DUMP
 };
 
 // The path from which this library was loaded.

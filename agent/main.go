@@ -30,6 +30,8 @@ func init() {
 type agent struct {
 	server
 	planned *plan // by -agentpath, for when the VM has started
+	listens bool  // -agentpath has asked for the socket
+	last    lastValues
 }
 
 func (a *agent) answer(command int, text string) int {
@@ -40,12 +42,20 @@ func (a *agent) answer(command int, text string) int {
 	case C.JPROF_INIT:
 		err = a.vmStarted()
 	case C.JPROF_ATTACH:
+		a.attached.Store(!a.listens)
 		if text == control.ListenOnly { // the CLI reports the failure itself
 			return errno(a.listen(library()))
 		}
 		err = a.attach(text)
 	case C.JPROF_DEATH:
 		a.close()
+		a.last.end()
+	case C.JPROF_API_START:
+		err = a.programStarts(text)
+	case C.JPROF_API_STOP:
+		err = a.programStops()
+	case C.JPROF_API_DUMP:
+		err = a.programDumps(text)
 	}
 	if err != nil {
 		shim.Say("%v", err)
@@ -66,6 +76,16 @@ func errno(err error) int {
 }
 
 func (a *agent) load(text string) (err error) {
+	a.listens = true
+	if folder, ok := strings.CutPrefix(text, control.CountInto); ok {
+		a.last.folder = folder
+		return nil
+	}
+	if strings.EqualFold(strings.TrimSpace(text), control.ListenOnly) {
+		a.recorder.sinceLaunch = true
+		_, err = newPlan("", noFile) // from now on, the compilers describe every instruction
+		return err
+	}
 	if a.planned != nil {
 		return errors.New("the agent is loaded twice; check JAVA_TOOL_OPTIONS")
 	}
@@ -75,13 +95,18 @@ func (a *agent) load(text string) (err error) {
 }
 
 // vmStarted does without the socket where /tmp is closed to it. The CLI says so when it needs one.
-func (a *agent) vmStarted() error {
-	p := a.planned
-	if a.planned = nil; p == nil {
+func (a *agent) vmStarted() (err error) {
+	if !a.listens {
 		return nil
 	}
-	err := a.recorder.start(p)
-	_ = a.listen(library())
+	if p := a.planned; p != nil {
+		a.planned, err = nil, a.recorder.start(p)
+	} else {
+		a.recorder.rest()
+	}
+	if _ = a.listen(library()); a.last.folder != "" {
+		err = errors.Join(err, a.last.begin())
+	}
 	return err
 }
 
@@ -98,6 +123,9 @@ func (a *agent) attach(text string) error {
 		return fmt.Errorf(`%w; jcmd drops what follows "=" unless it gets quotes, as in '"interval=1ms"'`, err)
 	} else if err != nil {
 		return err
+	}
+	if a.attached.Load() {
+		discoverLater()
 	}
 	return a.recorder.start(p)
 }

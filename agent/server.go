@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"jprof/internal/api"
 	"jprof/internal/control"
 	"jprof/internal/shim"
 )
@@ -16,6 +18,7 @@ type server struct {
 	listener *control.Listener
 	identify sync.Once
 	build    string
+	attached atomic.Bool // the Java API may have been loaded before the agent
 }
 
 // listen may come again, when something has deleted the socket.
@@ -60,6 +63,7 @@ func (s *server) close() {
 type guest struct {
 	updates chan control.Reply // holds only the latest
 	gone    chan struct{}
+	watch   *api.Watch
 }
 
 // offer and take need the recorder's lock.
@@ -77,10 +81,12 @@ func (g *guest) take() (waiting control.Reply) {
 }
 
 func (s *server) serve(conn *control.Conn) {
-	g := &guest{make(chan control.Reply, 1), make(chan struct{})}
+	g := &guest{updates: make(chan control.Reply, 1), gone: make(chan struct{})}
 	s.converse(conn, g)
 	close(g.gone)
-	_ = conn.Close()
+	if _ = conn.Close(); g.watch != nil {
+		g.watch.Close()
+	}
 	if !shim.Dead() {
 		_, _ = s.recorder.leave(g, false)
 		s.recorder.rest()
@@ -129,7 +135,12 @@ func (s *server) handle(request control.Request, g *guest) (reply control.Reply,
 	case shim.Dead():
 		return reply, errFailed
 	}
+	if s.attached.Load() && (request.Command == control.Join || request.Command == control.Start) {
+		shim.Go(api.Discover)
+	}
 	switch request.Command {
+	case control.Count:
+		return s.count(g, request.Options)
 	case control.Join:
 		return s.recorder.join(g, request.Options)
 	case control.Leave:

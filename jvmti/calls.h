@@ -13,6 +13,9 @@ extern jvmtiEnv *jprof_jvmti;
 // Gets the environment, once, and sets its callbacks.
 bool jprof_jvmti_open(JavaVM *vm, jvmtiEventVMInit on_init, jvmtiEventVMDeath on_death);
 
+// Reads Thread.tid, which no subclass can override.
+jlong jprof_java_id(JNIEnv *env, jthread thread);
+
 // A routine that the VM has generated. The list only grows, at its head.
 struct jprof_stub {
     const struct jprof_stub *next;

@@ -14,6 +14,14 @@ jvmtiEnv *jprof_jvmti;
 
 static const struct jprof_stub *_Atomic stubs;
 
+jlong jprof_java_id(JNIEnv *env, jthread thread) {
+    static _Atomic uintptr_t field;
+    if (field == 0) {
+        field = jprof_member_id(env, false, "java/lang/Thread", "tid", "J");
+    }
+    return field != 0 ? jprof_GetLongField(env, thread, field) : 0;
+}
+
 static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
     (void)jvmti;
     const struct jprof_engine *engine = jprof_current_engine();
@@ -28,6 +36,7 @@ static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *env, jthread thread
         .origin = JPROF_STARTED,
         .vm = jprof_layout.known ? (uintptr_t)env - jprof_layout.env : 0,
         .ref = engine->wants_references ? (uintptr_t)jprof_NewGlobalRef(env, thread) : 0,
+        .java_id = (uint64_t)jprof_java_id(env, thread),
     };
     jprof_thread_add(started, info.name != NULL ? info.name : "");
     jprof_Deallocate(info.name);

@@ -66,6 +66,9 @@ func (e Env) Long(t Thread, field uint64) uint64 {
 	return uint64(C.jprof_GetLongField(e.jni, C.jobject(t), C.uintptr_t(field)))
 }
 
+// ID is the thread's id in Java.
+func (e Env) ID(t Thread) uint64 { return uint64(C.jprof_java_id(e.jni, C.jthread(t))) }
+
 // Mounts finds the virtual thread that a carrier is running.
 type Mounts struct{ get C.jvmtiExtensionFunction }
 

@@ -8,6 +8,7 @@ import (
 	"jprof/internal/capture"
 	"jprof/internal/frames"
 	"jprof/internal/recording"
+	"jprof/internal/sample"
 	"jprof/internal/schema"
 	"jprof/jvmti"
 	"jprof/stacktrace"
@@ -59,18 +60,20 @@ func (t *tracer) sample(chosen []target, mounts jvmti.Mounts) {
 		t.forget()
 	}
 	threads, kinds := make([]jvmti.Thread, len(chosen)), make([]string, len(chosen))
+	labels := make([]sample.Labels, len(chosen))
 	for i, c := range chosen {
 		threads[i], kinds[i] = jvmti.Thread(c.slot.Ref()), schema.JavaThread
 		if mounted := mounts.On(threads[i]); mounted != 0 && !t.global {
 			threads[i], kinds[i] = mounted, schema.VirtualThread
 		}
+		labels[i] = capture.Labels(t.env.ID(threads[i]))
 	}
 	for i, trace := range t.traces(threads) {
 		if len(trace) == 0 {
 			chosen[i].slot.Unreached(chosen[i].weight)
 			continue
 		}
-		t.to.Traced(t.env.Name(threads[i]), kinds[i], chosen[i].weight, func(table *frames.Table, tree *cct.Tree) (cct.Node, int, int) {
+		t.to.Traced(t.env.Name(threads[i]), kinds[i], labels[i], chosen[i].weight, func(table *frames.Table, tree *cct.Tree) (cct.Node, int, int) {
 			leaf, reused := t.merge(chosen[i].slot, trace, table, tree)
 			return leaf, len(trace), reused
 		})

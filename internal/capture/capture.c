@@ -18,6 +18,7 @@ extern void *__libc_stack_end;
 
 struct jprof_layout jprof_layout;
 _Atomic uint64_t jprof_pauses, jprof_collections;
+_Atomic uint32_t jprof_label_tables;
 
 // Reads a member of a JavaThread, which may have been freed if it is another thread's.
 static uint64_t member(uintptr_t vm, uint64_t offset) {
@@ -82,7 +83,7 @@ bool jprof_capture_weight(uint16_t slot, struct jprof_charge charge) {
         return false;
     }
     sample->charge = charge;
-    sample->name_size = sample->detail_size = sample->stack_size = 0;
+    sample->name_size = sample->labels_size = sample->detail_size = sample->stack_size = 0;
     jprof_commit(&sample->record);
     return true;
 }
@@ -94,6 +95,16 @@ void jprof_capture_marker(uint16_t slot, int64_t weight, uint32_t flags) {
 static bool capture_lost(uint16_t slot, struct jprof_charge charge) {
     charge.flags = JPROF_LOST;
     return charge.weight != 0 && jprof_capture_weight(slot, charge);
+}
+
+// Where the VM keeps a mounted thread's id itself, no collector can get in the way.
+static uint64_t java_id(uint16_t slot, const struct jprof_sample *draft) {
+    const struct jprof_thread *thread = &jprof_threads.slot[slot];
+    if (draft->mounted == 0) {
+        return thread->java_id;
+    }
+    bool kept = jprof_layout.running_id != 0 && !(draft->charge.flags & JPROF_UNMOUNTED);
+    return kept ? member(thread->vm, jprof_layout.running_id) : draft->mounted;
 }
 
 // Completes a draft whose context and stack bounds are set, in a record that is not yet committed.
@@ -108,12 +119,14 @@ static struct jprof_sample *copy(uint16_t slot, struct jprof_objects objects, st
         frozen = jprof_copy_frozen(objects, NULL, JPROF_MAX_STACK);
     }
     jprof_copy_name(objects, name, draft);
+    uint64_t id = jprof_label_tables != 0 ? java_id(slot, draft) : 0;
+    draft->labels_size = id != 0 ? jprof_copy_labels(id, NULL, JPROF_MAX_LABELS) : 0;
     draft->unloads = jprof_unloads();
     draft->collections = jprof_collections;
     draft->detail_size = detail != NULL ? detail->size[0] + detail->size[1] : 0;
 
     uint64_t size = sizeof *draft + whole_words(draft->name_size) + whole_words(draft->detail_size) + stack + frozen;
-    struct jprof_sample *sample = (void *)jprof_reserve(slot, JPROF_SAMPLE, size);
+    struct jprof_sample *sample = (void *)jprof_reserve(slot, JPROF_SAMPLE, size + whole_words(draft->labels_size));
     if (sample == NULL) {
         return NULL;
     }
@@ -121,6 +134,10 @@ static struct jprof_sample *copy(uint16_t slot, struct jprof_objects objects, st
     char *next = (char *)(sample + 1);
     memcpy(next, name, draft->name_size);
     next += whole_words(draft->name_size);
+    if (draft->labels_size != 0) {
+        sample->labels_size = jprof_copy_labels(id, next, draft->labels_size);
+        next += whole_words(sample->labels_size);
+    }
     for (int i = 0; i < 2 && detail != NULL && detail->size[i] != 0; i++) {
         memcpy(next + i * detail->size[0], detail->piece[i], detail->size[i]);
     }

@@ -23,7 +23,9 @@ enum jprof_event {
     JPROF_WALL_UNTIL,
     JPROF_ALLOC,
     JPROF_LOCK,
-    JPROF_EVENTS
+    JPROF_COUNTER,
+    JPROF_MAX_COUNTERS = 8,
+    JPROF_EVENTS = JPROF_COUNTER + JPROF_MAX_COUNTERS
 };
 enum jprof_activity {
     JPROF_RUNNING,
@@ -88,6 +90,7 @@ struct jprof_thread {
     _Atomic uintptr_t vm;  // its JavaThread; 0 if it has none, or the VM's layout is unknown
     _Atomic uintptr_t ref; // a JNI reference to its Thread, if the engine wants one
     _Atomic int64_t ended; // its CPU time when it left the JVM, or 0
+    _Atomic uint64_t java_id;
     _Atomic uint32_t serial;
     _Atomic uint32_t kind;
 };
@@ -113,6 +116,7 @@ struct jprof_new_thread {
     int32_t id;
     uint32_t kind, origin;
     uintptr_t vm, ref;
+    uint64_t java_id;
 };
 
 // The engine's part in a thread's life. spent is CPU time that no timer has seen.
@@ -151,7 +155,7 @@ struct jprof_thread_record {
 
 struct jprof_layout {
     uint64_t env, state, anchor, stack_base, stack_size, deopt_array, deopt_count, object, virtual_thread;
-    uint64_t allocated, allocation_start, allocation_top, pending_monitor;
+    uint64_t allocated, allocation_start, allocation_top, pending_monitor, running_id;
     bool known, object_is_handle, compressed, coloured, forwarding;
     uint64_t base, shift, bad_mask;
     uint64_t thread_name, string_value, string_coder, array_length, array_data;
@@ -166,6 +170,8 @@ extern struct jprof_layout jprof_layout;
 extern _Atomic uint64_t jprof_pauses;
 // What sample.Epoch calls collections.
 extern _Atomic uint64_t jprof_collections;
+// The copies of the Java API that have set a label.
+extern _Atomic uint32_t jprof_label_tables;
 
 enum jprof_sample_flag {
     JPROF_INTERRUPTED = 1 << 0,
@@ -202,11 +208,11 @@ struct jprof_detail {
     uint32_t size[2];
 };
 
-// The name, the detail and the stack follow, each padded to whole words.
+// The name, the labels, the detail and the stack follow, each padded to whole words.
 struct jprof_sample {
     struct jprof_record record;
     struct jprof_charge charge;
-    uint32_t name_size, detail_size, stack_size;
+    uint32_t name_size, labels_size, detail_size, stack_size;
     uint64_t unloads, collections, rebuilding, code, low, base;
     uint64_t mounted; // the id of the virtual thread that the name is of, or 0
     uint64_t context[JPROF_REGISTERS + 3];
@@ -241,6 +247,19 @@ bool jprof_capture_weight(uint16_t slot, struct jprof_charge charge);
 // Writes a CPU sample that has a marker for its stack.
 void jprof_capture_marker(uint16_t slot, int64_t weight, uint32_t flags);
 uint64_t jprof_unloads(void);
+
+// labels.c: what the Java API has set.
+
+enum {
+    JPROF_API_COPIES = 256,
+    JPROF_MAX_LABELS = 8 << 10 // bytes in one sample
+};
+
+// Gives the memory of one level of a copy's table, or NULL. Calls of this and the next must not overlap.
+void *jprof_label_level(uint32_t copy, int level, size_t *size);
+void jprof_clear_labels(uint32_t copy);
+// Copies the labels of the thread with this Java id, or only measures them if to is NULL.
+uint32_t jprof_copy_labels(uint64_t thread, char *to, uint32_t room);
 
 // heap.c: what a sample needs from the Java heap.
 

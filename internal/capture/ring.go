@@ -49,6 +49,14 @@ func Open() error {
 	return nil
 }
 
+// Touch takes the page faults of the part of each ring that is in use as a rule, which would otherwise
+// count as the sampled threads'.
+func Touch() {
+	for i := range int(rings.count) {
+		_ = unix.Madvise(memory[i*ringSize:][:2<<20], unix.MADV_POPULATE_WRITE)
+	}
+}
+
 // Release gives the rings' pages back to the kernel, once the table is closed and they are drained.
 func Release() { _ = unix.Madvise(memory, unix.MADV_DONTNEED) }
 

@@ -35,7 +35,9 @@ func decode(s *sample.Record, record []byte) {
 	}
 	rest := record[C.sizeof_struct_jprof_sample:]
 	s.Name, s.Mounted = sample.Name{Bytes: rest[:c.name_size], Known: has(C.JPROF_NAMED), Wide: has(C.JPROF_WIDE_NAME)}, uint64(c.mounted)
-	if rest = rest[(c.name_size+7)&^7:]; s.Event == sample.CPU {
+	rest = rest[(c.name_size+7)&^7:]
+	s.Labels = sample.Labels(rest[:c.labels_size])
+	if rest = rest[(c.labels_size+7)&^7:]; s.Event == sample.CPU {
 		s.Kernel = words(rest[:c.detail_size])
 	} else {
 		s.Class = rest[:c.detail_size]
@@ -77,7 +79,7 @@ func SetLayout(l Layout) {
 		known: true, env: u(l.Env), unloads: C.uintptr_t(l.Unloads),
 		state: u(t.State), anchor: u(t.Anchor), stack_base: u(t.StackBase), stack_size: u(t.StackSize),
 		allocated: u(t.Allocated), allocation_start: u(t.AllocationStart),
-		allocation_top: u(t.AllocationTop), pending_monitor: u(t.PendingMonitor),
+		allocation_top: u(t.AllocationTop), pending_monitor: u(t.PendingMonitor), running_id: u(t.RunningID),
 		deopt_array: u(t.DeoptArray), deopt_count: u(t.DeoptCount),
 		object: u(t.Object), virtual_thread: u(t.VirtualThread), object_is_handle: C.bool(t.ObjectIsHandle),
 		compressed: C.bool(h.Compressed), coloured: C.bool(h.Coloured), forwarding: C.bool(h.Forwarding),

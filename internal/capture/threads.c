@@ -136,6 +136,7 @@ static uintptr_t add(struct jprof_new_thread new, const char *name, int *fresh) 
     thread->serial = ++serials;
     thread->kind = new.kind;
     thread->ended = 0;
+    thread->java_id = new.java_id;
     thread->vm = new.vm;
     announce((uint16_t)slot, name);
     return atomic_exchange(&thread->ref, new.ref);
@@ -186,6 +187,7 @@ static void release(uint16_t slot) {
     engine->unwatch(slot);
     retire(atomic_exchange(&thread->ref, 0));
     thread->vm = 0;
+    thread->java_id = 0;
     thread->ended = 0;
     thread->serial = 0;
     jprof_threads.id[slot] = 0;

@@ -158,7 +158,7 @@ func (b *Table) Births(born func(slot int)) {
 type NewThread struct {
 	ID         int
 	Kind, Name string
-	VM         uint64
+	VM, JavaID uint64
 	Ref        uintptr
 	Late       bool // it has started since the recording did, so its CPU time so far counts
 }
@@ -167,7 +167,7 @@ type NewThread struct {
 func Add(t NewThread) {
 	c := C.struct_jprof_new_thread{
 		id: C.int32_t(t.ID), kind: C.uint32_t(slices.Index(kindNames, t.Kind)), origin: C.JPROF_PRESENT,
-		vm: C.uintptr_t(t.VM), ref: C.uintptr_t(t.Ref),
+		vm: C.uintptr_t(t.VM), ref: C.uintptr_t(t.Ref), java_id: C.uint64_t(t.JavaID),
 	}
 	if t.Late {
 		c.origin = C.JPROF_FOUND

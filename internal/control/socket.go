@@ -21,6 +21,18 @@ func SocketName(namespace uint64, pid int) string { return socketPrefix(namespac
 
 func socketPrefix(namespace uint64) string { return fmt.Sprintf(".jprof-%d-", namespace) }
 
+// OwnSocketName is that of the calling process.
+func OwnSocketName() (string, error) {
+	namespace, err := ownNamespace()
+	return SocketName(namespace, os.Getpid()), err
+}
+
+func ownNamespace() (uint64, error) {
+	var namespace unix.Stat_t
+	err := unix.Stat("/proc/self/ns/pid", &namespace)
+	return namespace.Ino, err
+}
+
 // Listener is the agent's socket.
 type Listener struct {
 	file         *os.File
@@ -29,15 +41,15 @@ type Listener struct {
 
 // Listen makes this process's socket, in place of any that an earlier process has left.
 func Listen() (*Listener, error) {
-	var namespace unix.Stat_t
-	if err := unix.Stat("/proc/self/ns/pid", &namespace); err != nil {
+	namespace, err := ownNamespace()
+	if err != nil {
 		return nil, err
 	}
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(Folder, SocketName(namespace.Ino, os.Getpid()))
+	path := filepath.Join(Folder, SocketName(namespace, os.Getpid()))
 	_ = unix.Unlink(path)
 	// The file takes its mode from the socket, so it is never open to others.
 	if err = unix.Fchmod(fd, 0o600); err == nil {
@@ -50,7 +62,7 @@ func Listen() (*Listener, error) {
 		_ = unix.Close(fd)
 		return nil, err
 	}
-	return &Listener{os.NewFile(uintptr(fd), path), path, filepath.Join(Folder, socketPrefix(namespace.Ino))}, nil
+	return &Listener{os.NewFile(uintptr(fd), path), path, filepath.Join(Folder, socketPrefix(namespace))}, nil
 }
 
 // Accept waits for a connection from this process's user or from root. It fails only after Close.

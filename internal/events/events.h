@@ -54,7 +54,8 @@ void jprof_after_park(JNIEnv *env, int64_t waited);
 
 // virtual.c
 
-// Finds the mount events and sets their callbacks.
+// Finds the mount events, sets their callbacks in an environment, and gives their numbers.
+void jprof_on_mounts(jvmtiEnv *jvmti, void *mounted, void *unmounted, int *mount_event, int *unmount_event);
 bool jprof_start_virtual(void);
 void jprof_stop_virtual(JNIEnv *env);
 void JNICALL jprof_on_virtual_end(jvmtiEnv *jvmti, JNIEnv *env, jthread thread);

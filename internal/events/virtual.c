@@ -187,17 +187,15 @@ bool jprof_sample_unmounted(JNIEnv *env, int64_t before) {
     return all;
 }
 
-bool jprof_start_virtual(void) {
-    jvmtiEnv *jvmti = jprof_events_env;
+void jprof_on_mounts(jvmtiEnv *jvmti, void *mounted, void *unmounted, int *mount_event, int *unmount_event) {
     jint n = 0;
     jvmtiExtensionEventInfo *events = NULL;
     (*jvmti)->GetExtensionEvents(jvmti, &n, &events);
     for (jvmtiExtensionEventInfo *e = events; e != events + n; e++) {
         bool mount = strcmp(e->id, "com.sun.hotspot.events.VirtualThreadMount") == 0;
         if (mount || strcmp(e->id, "com.sun.hotspot.events.VirtualThreadUnmount") == 0) {
-            void *callback = mount ? on_mount : on_unmount;
-            (*jvmti)->SetExtensionEventCallback(jvmti, e->extension_event_index, callback);
-            *(mount ? &jprof_events.mount : &jprof_events.unmount) = e->extension_event_index;
+            (*jvmti)->SetExtensionEventCallback(jvmti, e->extension_event_index, mount ? mounted : unmounted);
+            *(mount ? mount_event : unmount_event) = e->extension_event_index;
         }
         for (jint i = 0; i < e->param_count; i++) {
             jprof_Deallocate(e->params[i].name);
@@ -207,6 +205,10 @@ bool jprof_start_virtual(void) {
         jprof_Deallocate(e->id);
     }
     jprof_Deallocate(events);
+}
+
+bool jprof_start_virtual(void) {
+    jprof_on_mounts(jprof_events_env, on_mount, on_unmount, &jprof_events.mount, &jprof_events.unmount);
     if (threads == NULL) {
         void *memory = mmap(NULL, MAX_VIRTUAL * sizeof *threads, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -25,7 +25,7 @@ type layout struct {
 	codeSize, nameIndex, signatureIndex, poolHolder, poolLength              field
 	poolSource, classSource, className, classLayout, classLoaderData, loader field
 	symbolLength, symbolBody                                                 field
-	tlab, tlabStart, tlabTop, allocated, pendingMonitor                      field
+	tlab, tlabStart, tlabTop, allocated, pendingMonitor, runningID           field
 	threadState, threadAnchor, stackBase, stackSize, osThread                field
 	threadID, threadObject, virtualThread, deoptArray, deoptCount            field
 	oopBase, oopShift, zGlobals, zBadMask, zLoadBadMask                      field
@@ -130,6 +130,7 @@ func (l *layout) rows() []row {
 		{&l.threadID, "OSThread::_thread_id"},
 		{&l.threadObject, "JavaThread::_threadObj"},
 		{&l.virtualThread, "?JavaThread::_vthread"},
+		{&l.runningID, "?JavaThread::_monitor_owner_id"},
 		{&l.deoptArray, "JavaThread::_vframe_array_head"},
 		{&l.deoptCount, "vframeArray::_frames"},
 

@@ -11,6 +11,7 @@ import (
 type ThreadLayout struct {
 	State, Anchor, StackBase, StackSize uint64
 	PendingMonitor                      uint64
+	RunningID                           uint64 // the Java id of the thread that runs on it; 0 before JDK 24
 	// A thread has allocated the first of these, and the distance between the other two.
 	Allocated, AllocationStart, AllocationTop uint64
 	DeoptArray, DeoptCount                    uint64 // a pointer in the thread, and a count behind it
@@ -24,7 +25,7 @@ func (vm *VM) ThreadLayout() ThreadLayout {
 		State: vm.threadState.offset, Anchor: vm.threadAnchor.offset,
 		StackBase: vm.stackBase.offset, StackSize: vm.stackSize.offset,
 		Allocated: vm.allocated.offset, AllocationStart: vm.tlab.offset + vm.tlabStart.offset,
-		AllocationTop: vm.tlab.offset + vm.tlabTop.offset, PendingMonitor: vm.pendingMonitor.offset,
+		AllocationTop: vm.tlab.offset + vm.tlabTop.offset, PendingMonitor: vm.pendingMonitor.offset, RunningID: vm.runningID.offset,
 		DeoptArray: vm.deoptArray.offset, DeoptCount: vm.deoptCount.offset,
 		Object: vm.threadObject.offset, VirtualThread: vm.virtualThread.offset, ObjectIsHandle: vm.Version >= 16,
 	}

@@ -1,5 +1,5 @@
 // Package options defines the agent's options, once, for the agent, the CLI's flags, the help and
-// the docs. It imports nothing of ours.
+// the docs. It may import only perfevent.
 package options
 
 import (
@@ -72,7 +72,7 @@ type Option struct {
 
 // Table lists every option.
 var Table = []Option{
-	{"events", "LIST", "cpu", "any of cpu, wall, alloc, live and lock, joined by +", setEvents},
+	{"events", "LIST", "cpu", "any of cpu, wall, alloc, live, lock and perf events such as page-faults, joined by +", setEvents},
 	{"interval", "DURATION", "10ms for cpu, 50ms for wall", "time between samples, from 100us to 1m", func(c *Config, v string) (err error) {
 		c.Interval, err = duration(v, 100*time.Microsecond, time.Minute)
 		c.WallInterval = c.Interval
@@ -172,6 +172,9 @@ func Parse(text string) (Config, error) {
 	if c.Has(Wall) && c.Engine != Signal {
 		return c, fmt.Errorf("events=%s needs engine=%s", Wall, Signal)
 	}
+	if err := c.checkCounters(); err != nil {
+		return c, err
+	}
 	if !c.Has(CPU) {
 		c.Interval = c.WallInterval
 	}
@@ -192,7 +195,7 @@ func names() string {
 func setEvents(c *Config, list string) error {
 	c.Events = nil
 	for word := range strings.SplitSeq(list, "+") {
-		event, err := oneOf(strings.TrimSpace(word), CPU, Wall, Alloc, Live, Lock)
+		event, err := eventName(strings.TrimSpace(word))
 		if err != nil {
 			return err
 		}

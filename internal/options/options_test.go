@@ -25,17 +25,26 @@ func TestAsPeopleTypeThem(t *testing.T) {
 	}
 }
 
+func TestCountersHaveOneName(t *testing.T) {
+	c, err := Parse("events= Page_Faults +CPU+faults+PAPI_TOT_CYC+cs")
+	if want := []string{"page-faults", "cycles", "context-switches"}; err != nil || !reflect.DeepEqual(c.Counters(), want) {
+		t.Errorf("%q, %v", c.Events, err)
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"event=cpu":                 `unknown option "event"; the options are events, `,
-		"interval":                  "option interval needs a value",
-		"interval=10":               "use a number with a unit",
-		"interval=99us":             "it must be from 100µs",
-		"interval=1ms,interval=2ms": "given twice",
-		"events=cpu+cycles":         `bad events "cpu+cycles"`,
-		"engine=fast":               "use signal or safepoint",
-		"threads=2":                 "option threads needs engine=safepoint",
-		"memory=0":                  "from 1 to 4096",
+		"event=cpu":                         `unknown option "event"; the options are events, `,
+		"interval":                          "option interval needs a value",
+		"interval=10":                       "use a number with a unit",
+		"interval=99us":                     "it must be from 100µs",
+		"interval=1ms,interval=2ms":         "given twice",
+		"events=cpu+page-fault":             `there is no event "page-fault"`,
+		"events=cs,engine=safepoint":        "events=context-switches needs engine=signal",
+		"events=r1+r2+r3+r4+r5+r6+r7+r8+r9": "the limit is 8",
+		"engine=fast":                       "use signal or safepoint",
+		"threads=2":                         "option threads needs engine=safepoint",
+		"memory=0":                          "from 1 to 4096",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v", text, err)

@@ -45,6 +45,7 @@ type labels struct {
 	names   int // sets that are only a thread's
 	derived map[labelSet]cct.Labels
 	classes map[string]string // by signature
+	scopes  scopes
 
 	virtual map[uint64]cct.Labels // by the id of a virtual thread
 	blanks  map[cct.Labels]bool   // sets that stand for a virtual thread, true until its name is known
@@ -107,11 +108,15 @@ func (l *labels) recall(thread uint64) cct.Labels {
 // with adds a label to a thread's. Past maxDerived such sets, new ones lose the thread's name, and
 // past twice as many, their value too.
 func (l *labels) with(base cct.Labels, key, value string) cct.Labels {
+	if base&scoped != 0 {
+		s := l.scopes.at(base)
+		return l.scopes.find(l.with(s.base, key, value), s.own)
+	}
 	set := labelSet{base: base, key: key, value: value}
 	if _, ok := l.derived[set]; !ok && len(l.derived) >= maxDerived {
 		set.base = l.find(otherThread, l.sets[base].thread.kind)
 		if _, ok := l.derived[set]; !ok && len(l.derived) >= 2*maxDerived {
-			set.value = "[other]"
+			set.value = schema.OtherValues
 		}
 	}
 	id, ok := l.derived[set]
@@ -142,7 +147,7 @@ func (l *labels) withClass(base cct.Labels, signature []byte) cct.Labels {
 // pprof returns a function that spells out the sets so far, each once.
 func (l *labels) pprof() func(cct.Labels) map[string][]string {
 	sets, spelt := slices.Clone(l.sets), make([]map[string][]string, len(l.sets))
-	return func(id cct.Labels) map[string][]string {
+	return l.scopes.pprof(func(id cct.Labels) map[string][]string {
 		if spelt[id] == nil {
 			set := sets[id]
 			spelt[id] = map[string][]string{}
@@ -152,5 +157,5 @@ func (l *labels) pprof() func(cct.Labels) map[string][]string {
 			spelt[id][schema.ThreadLabel], spelt[id][schema.ThreadKindLabel] = []string{set.thread.name}, []string{set.thread.kind}
 		}
 		return spelt[id]
-	}
+	})
 }

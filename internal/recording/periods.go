@@ -99,6 +99,10 @@ func (t *thread) relabel(to func(cct.Labels) cct.Labels) {
 
 // copy adds a set of another numbering.
 func (l *labels) copy(from *labels, id cct.Labels) cct.Labels {
+	if id&scoped != 0 {
+		s := from.scopes.at(id)
+		return l.scopes.find(l.copy(from, s.base), s.own)
+	}
 	set := from.sets[id]
 	if set.key == "" {
 		return l.find(set.thread.name, set.thread.kind)

@@ -97,8 +97,10 @@ func (r *Recording) header() *profile.Profile {
 		p.PeriodType, p.Period = p.SampleType[i], int64(r.config.Interval)
 	} else if i := cmp.Or(r.columns.amount[alloc], r.columns.amount[live]); i != 0 {
 		p.PeriodType, p.Period = p.SampleType[i], int64(r.config.AllocInterval)
-	} else {
-		p.PeriodType, p.Period = p.SampleType[r.columns.amount[lock]], int64(r.config.LockInterval)
+	} else if i := r.columns.amount[lock]; i != 0 {
+		p.PeriodType, p.Period = p.SampleType[i], int64(r.config.LockInterval)
+	} else { // a counter's period varies
+		p.PeriodType, p.Period = p.SampleType[r.columns.amount[counters]], 1
 	}
 	p.Comments = []string{fmt.Sprintf("frames: %d in %d stacks, %d of them reused", r.frames, r.samples, r.reused)}
 	if r.columns.amount[live] != 0 && r.heap.judged == 0 {

@@ -20,7 +20,7 @@ import (
 
 // addStack takes each letter of stack for a method, which has another inlined.
 func addStack(r *Recording, thread, stack string) {
-	r.Traced(thread, schema.JavaThread, 1, func(table *frames.Table, tree *cct.Tree) (leaf cct.Node, _, _ int) {
+	r.Traced(thread, schema.JavaThread, "", 1, func(table *frames.Table, tree *cct.Tree) (leaf cct.Node, _, _ int) {
 		for _, letter := range stack {
 			lines := []frames.Line{table.Line(frames.Function{Name: "inlined"}, 1), table.Line(frames.Function{Name: string(letter)}, 2)}
 			leaf = tree.Child(leaf, table.Add(frames.Frame{Kind: frames.Java, Lines: lines}))

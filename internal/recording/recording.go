@@ -118,7 +118,7 @@ func (r *Recording) Sample(s *sample.Record) {
 		r.unloads = max(r.unloads, s.Epoch.Unloads)
 		r.count(traced.Frames, traced.Reused)
 	}
-	at := place{traced.Leaf, r.labelsOf(t, s, traced)}
+	at := place{traced.Leaf, r.labels.scopes.find(r.labelsOf(t, s, traced), s.Labels)}
 	switch s.Event {
 	case sample.CPU:
 		r.addCPU(t, s, traced, at)
@@ -134,26 +134,32 @@ func (r *Recording) Sample(s *sample.Record) {
 	case sample.Lock:
 		at.labels = r.labels.withClass(at.labels, s.Class)
 		r.add(at, charge{lock, 1, r.contentions.round(float64(s.Weight) / float64(s.Actual)), s.Weight})
+	default:
+		r.add(at, charge{counters + int(s.Event-sample.Counter), 1, 0, s.Weight})
 	}
 }
 
 // Traced adds a stack that the JVM has walked. merge finds its context, and says how many frames it has
 // and how many of them it reused.
-func (r *Recording) Traced(name, kind string, weight time.Duration, merge func(*frames.Table, *cct.Tree) (leaf cct.Node, depth, reused int)) {
+func (r *Recording) Traced(name, kind string, own sample.Labels, weight time.Duration, merge func(*frames.Table, *cct.Tree) (leaf cct.Node, depth, reused int)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.makeRoom()
 	leaf, depth, reused := merge(r.table, r.tree)
 	r.count(depth, reused)
-	r.add(place{leaf, r.labels.find(name, kind)}, charge{cpu, 1, 0, int64(weight)})
+	r.add(place{leaf, r.labels.scopes.find(r.labels.find(name, kind), own)}, charge{cpu, 1, 0, int64(weight)})
 }
 
 // Lost adds samples of which nothing is known but their weight.
 func (r *Recording) Lost(lost sample.Lost) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for event, measure := range map[sample.Event]int{sample.CPU: cpu, sample.Wall: wall, sample.Alloc: alloc, sample.Lock: lock} {
-		if l := lost[event]; l.Weight != 0 {
+	for event, l := range lost {
+		if event := sample.Event(event); l.Weight != 0 && event != sample.WallFrom && event != sample.WallUntil {
+			measure, ok := map[sample.Event]int{sample.CPU: cpu, sample.Wall: wall, sample.Alloc: alloc, sample.Lock: lock}[event]
+			if !ok {
+				measure = counters + int(event-sample.Counter)
+			}
 			r.add(place{r.marker(schema.Lost), r.labels.find(unknownThread, schema.NativeThread)}, charge{measure, l.Samples, l.Samples, l.Weight})
 		}
 	}
@@ -172,6 +178,9 @@ func (r *Recording) count(depth, reused int) {
 }
 
 func (r *Recording) makeRoom() {
+	if r.labels.scopes.full() {
+		r.coarsen()
+	}
 	if !r.tree.Full() {
 		return
 	}

@@ -2,6 +2,7 @@ package recording
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/google/pprof/profile"
 
@@ -22,6 +23,7 @@ const (
 	alloc
 	live
 	lock
+	counters // the first perf event; the others follow
 )
 
 var measures = [...]measure{
@@ -35,8 +37,8 @@ var measures = [...]measure{
 // columns lays out the tree's values: the raw number of samples, and then the measures in use.
 type columns struct {
 	types  []profile.ValueType
-	amount [len(measures)]int // 0 for one that is not in use
-	first  string             // the amount of the first event that the user named
+	amount [counters + options.MaxCounters]int // 0 for one that is not in use
+	first  string                              // the amount of the first event that the user named
 	row    []int64
 }
 
@@ -52,6 +54,15 @@ func newColumns(events []string) columns {
 		c.amount[i], c.types = len(c.types), append(c.types, profile.ValueType{Type: m.amount, Unit: m.unit})
 		if m.event == events[0] {
 			c.first = m.amount
+		}
+	}
+	for i, event := range (options.Config{Events: events}).Counters() {
+		t := profile.ValueType{Type: schema.CounterType(event), Unit: "count"}
+		if strings.HasPrefix(event, "task-clock") || strings.HasPrefix(event, "cpu-clock") {
+			t.Unit = "nanoseconds"
+		}
+		if c.amount[counters+i], c.types = len(c.types), append(c.types, t); event == events[0] {
+			c.first = t.Type
 		}
 	}
 	c.row = make([]int64, len(c.types))
@@ -75,7 +86,7 @@ func (c *columns) values(what charge) []int64 {
 	clear(c.row)
 	c.row[0] = what.samples
 	if i := c.amount[what.measure]; i != 0 {
-		if c.row[i] = what.amount; measures[what.measure].count != "" {
+		if c.row[i] = what.amount; what.measure < counters && measures[what.measure].count != "" {
 			c.row[i-1] = what.count
 		}
 	}

@@ -18,7 +18,8 @@ const (
 	WallUntil
 	Alloc
 	Lock
-	Events // their number
+	Counter               // the first perf event of the options; the others follow
+	Events  = Counter + 8 // their number
 )
 
 // Activity is what the wall clock's sampler knows a thread to be doing.
@@ -49,6 +50,7 @@ type Record struct {
 	Marker    string   // if set, there is no stack, and this frame takes the weight
 	Kernel    []uint64 // perf's records, each with a kernel call chain
 	Name      Name
+	Labels    Labels
 	Mounted   uint64 // the id of the virtual thread that Name is of, or 0
 }
 

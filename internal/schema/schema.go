@@ -2,7 +2,10 @@
 // It imports nothing of ours. docs/format.md describes the same names for users.
 package schema
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // Sample types.
 const (
@@ -17,12 +20,30 @@ const (
 	Delay        = "delay"
 )
 
+// ContextSwitches is the sample type of that perf event.
+const ContextSwitches = "context_switches"
+
+// CounterType names the sample type of a perf event: page_faults for page-faults.
+func CounterType(event string) string {
+	return strings.Join(strings.FieldsFunc(event, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "_")
+}
+
 // Labels of a sample.
 const (
 	ThreadLabel     = "thread"
 	ThreadKindLabel = "thread_kind"
 	StateLabel      = "state" // of wall time
 	ClassLabel      = "class" // of an allocated object, or of a lock
+)
+
+// Labels lists the keys that are jprof's own. A program's label with one of them gets ProgramLabelPrefix.
+var Labels = []string{ThreadLabel, ThreadKindLabel, StateLabel, ClassLabel, "pid"}
+
+// Of the labels that a program sets through the Java API.
+const (
+	ProgramLabelPrefix = "app."
+	// OtherValues stands for the rare values of a key that has too many.
+	OtherValues = "[other]"
 )
 
 // Values of StateLabel.

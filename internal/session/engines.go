@@ -49,14 +49,19 @@ func (s *sampling) miss(event string, why error) {
 func (s *Session) startSampling(env jvmti.Env) (err error) {
 	source := s.vm.source()
 	source.NativeName = s.census.nativeName
+	all := &sampling{}
+	counters, err := s.openCounters(all)
+	if err != nil {
+		return err
+	}
 	s.recording = recording.New(source, s.config)
-	all := &sampling{recording: s.recording}
+	all.recording = s.recording
 	if s.config.Engine == options.Safepoint && s.config.Has(options.CPU) || s.vm.unknown != nil {
 		s.config.Engine = options.Safepoint
 		all.engine, err = safepoint.Start(s.config, s.recording, s.vm.unknown)
 	} else {
 		s.config.Engine = options.Signal
-		all.engine, err = signals.Start(s.config)
+		all.engine, err = signals.Start(s.config, counters)
 	}
 	if s.engine = all; err != nil {
 		return err
@@ -72,7 +77,7 @@ func (s *Session) startSampling(env jvmti.Env) (err error) {
 }
 
 func (s *Session) startEvents(all *sampling) {
-	others := slices.DeleteFunc(slices.Clone(s.config.Events), func(event string) bool { return event == options.CPU })
+	others := slices.DeleteFunc(slices.Clone(s.config.Events), func(event string) bool { return event == options.CPU || options.IsCounter(event) })
 	failure := s.vm.unknown
 	if len(others) > 0 && failure == nil {
 		all.events, failure = events.Start(s.config, s.vm.hotspot, s.recording)

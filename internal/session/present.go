@@ -26,7 +26,7 @@ func (v *vm) addThreads(env jvmti.Env, references bool) error {
 		}
 	}
 	for _, t := range threads {
-		found := capture.NewThread{ID: ids[t], Kind: schema.JavaThread, Name: env.Name(t)}
+		found := capture.NewThread{ID: ids[t], Kind: schema.JavaThread, Name: env.Name(t), JavaID: env.ID(t)}
 		if v.hotspot != nil {
 			// A thread clears the field before it frees its JavaThread.
 			found.VM = env.Long(t, v.eetop)

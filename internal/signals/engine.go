@@ -1,6 +1,6 @@
 // Package signals is the signal engine. It interrupts a thread wherever it is, so its samples have no
 // safepoint bias, and the handler only copies. Its timer is perf where that sees kernel time, and
-// otherwise a sampler thread that needs no privilege. It may import capture, options, running and shim.
+// otherwise a sampler thread that needs no privilege. It may import capture, options, perfevent, running and shim.
 package signals
 
 /*
@@ -33,11 +33,18 @@ type Engine struct {
 	timer    string
 	sampler  *sampler
 	wall     *wallSampler
+	counters []*Counter
+	paced    time.Time
 }
 
-// Start chooses a timer, and opens the table of threads.
-func Start(c options.Config) (*Engine, error) {
-	e := &Engine{interval: c.Interval, timer: options.SamplerTimer}
+// Start chooses a timer, and opens the table of threads. It closes the counters when it is done with them.
+func Start(c options.Config, counters []*Counter) (_ *Engine, err error) {
+	e := &Engine{interval: c.Interval, timer: options.SamplerTimer, counters: counters}
+	defer func() {
+		if err != nil {
+			e.Stop()
+		}
+	}()
 	timers := &C.jprof_timers
 	*timers = C.struct_jprof_timers{interval: C.int64_t(c.Interval), period: C.int64_t(float64(c.Interval) * offStep), cpu: C.bool(c.Has(options.CPU))}
 	if c.Timer != options.SamplerTimer && c.Has(options.CPU) {
@@ -54,6 +61,7 @@ func Start(c options.Config) (*Engine, error) {
 	if (c.Has(options.Wall) || c.Has(options.CPU) && !bool(timers.perf)) && !bool(C.jprof_sampler_install()) {
 		return nil, errors.New("every real-time signal is in use; use engine=safepoint")
 	}
+	e.startCounters()
 	capture.SetEngine(unsafe.Pointer(&C.jprof_signal_engine))
 	if c.Has(options.Wall) {
 		e.wall = startWall(c.WallInterval)
@@ -64,6 +72,7 @@ func Start(c options.Config) (*Engine, error) {
 // Tend starts the sampler once a thread needs it: with perf, that is when descriptors or locked
 // memory have run out.
 func (e *Engine) Tend() {
+	e.paceCounters()
 	if e.sampler == nil && flag(&C.jprof_timers.wants_sampler).Load() != 0 && bool(C.jprof_sampler_install()) {
 		e.sampler = startSampler(e.interval)
 	}
@@ -77,6 +86,9 @@ func (e *Engine) Stop() {
 	if e.wall != nil {
 		e.wall.ticker.Stop()
 	}
+	for _, c := range e.counters {
+		_ = unix.Close(c.anchor)
+	}
 }
 
 // Comments describe the engine in a profile.
@@ -85,7 +97,7 @@ func (e *Engine) Comments() []string {
 	if timer == options.PerfTimer && e.sampler != nil {
 		timer += ", and the sampler for threads that perf refused"
 	}
-	return []string{"engine: " + options.Signal, "timer: " + timer}
+	return append([]string{"engine: " + options.Signal, "timer: " + timer}, e.counterComments()...)
 }
 
 func flag[T any](p *T) *atomic.Uint32 { return (*atomic.Uint32)(unsafe.Pointer(p)) }
@@ -100,8 +112,7 @@ func perfAttr() unix.PerfEventAttr {
 	}
 }
 
-// probePerf checks that perf can send a trap for time in the kernel too.
-func probePerf(attr unix.PerfEventAttr) error {
+func checkKernel() error {
 	var name unix.Utsname
 	var major, minor int
 	if err := unix.Uname(&name); err != nil {
@@ -110,6 +121,14 @@ func probePerf(attr unix.PerfEventAttr) error {
 	// Earlier kernels kill a process whose thread has the trap blocked.
 	if _, err := fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor); err != nil || major<<8|minor < 6<<8|1 {
 		return errors.New("it needs Linux 6.1")
+	}
+	return nil
+}
+
+// probePerf checks that perf can send a trap for time in the kernel too.
+func probePerf(attr unix.PerfEventAttr) error {
+	if err := checkKernel(); err != nil {
+		return err
 	}
 	attr.Bits, attr.Sample = attr.Bits|unix.PerfBitDisabled, uint64(time.Second)
 	fd, err := unix.PerfEventOpen(&attr, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    PAGE = 4096,
+    PAGE = JPROF_PAGE,
     TRAP_FROM_PERF = 6,
     ATTR_PERIOD = 2, // words of struct perf_event_attr
     ATTR_SIGNAL_DATA = 15,
@@ -24,22 +24,28 @@ static size_t ring_size(bool steady) {
 }
 
 // The mapping keeps the event alive, so the descriptor goes back to the application at once.
-static bool open_event(uint16_t slot, int64_t period, bool steady) {
-    struct jprof_watch *watch = &jprof_watches[slot];
+bool jprof_perf_open(const uint64_t *common, uint16_t slot, int64_t period, uint64_t tag, size_t size, int protection,
+                     char **ring) {
     uint64_t attr[16];
-    memcpy(attr, jprof_timers.attr, sizeof attr);
+    memcpy(attr, common, sizeof attr);
     attr[ATTR_PERIOD] = (uint64_t)period;
-    attr[ATTR_SIGNAL_DATA] = jprof_tag(slot);
+    attr[ATTR_SIGNAL_DATA] = tag;
     int32_t id = jprof_threads.id[slot];
     int fd = (int)syscall(SYS_perf_event_open, attr, id, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0) {
         return errno == ESRCH;
     }
-    void *ring = mmap(NULL, ring_size(steady), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *mapped = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
     syscall(SYS_close, fd); // close() is a cancellation point
-    watch->ring = ring != MAP_FAILED ? ring : NULL;
+    *ring = mapped != MAP_FAILED ? mapped : NULL;
+    return *ring != NULL;
+}
+
+static bool open_event(uint16_t slot, int64_t period, bool steady) {
+    struct jprof_watch *watch = &jprof_watches[slot];
     watch->steady = steady;
-    return watch->ring != NULL;
+    return jprof_perf_open(jprof_timers.attr, slot, period, jprof_tag(slot), ring_size(steady), PROT_READ | PROT_WRITE,
+                           &watch->ring);
 }
 
 bool jprof_perf_watch(uint16_t slot, int64_t first) {
@@ -88,20 +94,30 @@ static void steady_sample(struct jprof_watch *watch, uint16_t slot, int64_t now,
     __atomic_store_n(&header->data_tail, head, __ATOMIC_RELEASE);
 }
 
+static bool has_records(const struct jprof_watch *watch) {
+    const struct perf_event_mmap_page *header = (void *)watch->ring;
+    return watch->steady && __atomic_load_n(&header->data_head, __ATOMIC_ACQUIRE) != header->data_tail;
+}
+
+// Traps do not queue, so one of any event's may stand for those of all others.
 static void on_trap(int signal, siginfo_t *info, void *context) {
     uint64_t tag; // si_perf_data, which follows si_addr
     memcpy(&tag, (char *)&info->si_addr + sizeof info->si_addr, sizeof tag);
-    if (info->si_code != TRAP_FROM_PERF || !jprof_is_tag(tag)) {
+    bool timer = jprof_is_tag(tag);
+    if (info->si_code != TRAP_FROM_PERF || !(timer || jprof_is_overflow_tag(tag))) {
         jprof_chain(&previous, signal, info, context);
         return;
     }
     int saved = errno;
-    struct jprof_watch *watch = jprof_enter(tag);
+    struct jprof_watch *watch = timer ? jprof_enter(tag) : jprof_enter_overflow(tag);
     if (watch != NULL) {
         struct timespec now;
-        if (watch->ring != NULL && clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) == 0) {
+        if (watch->ring != NULL && (timer || has_records(watch)) && clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) == 0) {
             (watch->steady ? steady_sample : first_sample)(watch, (uint16_t)tag, now.tv_sec * 1000000000L + now.tv_nsec,
                                                            context);
+        }
+        if (jprof_timers.counters) {
+            jprof_overflow_sample((uint16_t)tag, context);
         }
         jprof_unlock(watch);
     }

@@ -74,6 +74,7 @@ bool jprof_sampler_install(void) {
         struct sigaction action;
         if (jprof_sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
             action = (struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+            sigaddset(&action.sa_mask, SIGTRAP); // a counter's trap would find the watch locked
             sampler_signal = jprof_sigaction(signal, &action, NULL) == 0 ? signal : 0;
         }
     }

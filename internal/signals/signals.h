@@ -29,7 +29,7 @@ struct jprof_timers {
     int64_t interval;
     int64_t period;    // perf's
     uint64_t attr[16]; // a struct perf_event_attr; system headers may be older than its sigtrap
-    bool cpu, perf;
+    bool cpu, perf, counters;
     _Atomic uint32_t wants_sampler;
 };
 
@@ -46,12 +46,47 @@ struct jprof_watch *jprof_enter(uint64_t tag);
 void jprof_lock(struct jprof_watch *watch);
 void jprof_unlock(struct jprof_watch *watch);
 void jprof_hand_to_sampler(struct jprof_watch *watch);
+// Gives a part of a period, from 1 to the whole.
+int64_t jprof_first_period(int64_t period);
 
 // perf.c
 
+enum {
+    JPROF_PAGE = 4096
+};
+
 void jprof_perf_install(void);
+// Gives a thread an event that sends traps with this tag. For a thread that is gone, it succeeds and sets no ring.
+bool jprof_perf_open(const uint64_t *attr, uint16_t slot, int64_t period, uint64_t tag, size_t size, int protection,
+                     char **ring);
 bool jprof_perf_watch(uint16_t slot, int64_t first);
 void jprof_perf_unwatch(struct jprof_watch *watch);
+
+// overflow.c
+
+struct jprof_counter {
+    uint64_t attr[16];
+    int64_t periods[32];
+    uint32_t steps;
+    _Atomic uint32_t step; // the index of the period in use
+    _Atomic uint32_t taken, refused;
+    _Atomic int64_t since;
+};
+
+struct jprof_counters {
+    uint32_t count;
+    int64_t spacing; // the time between two samples of a counter, in all threads together, that is short enough
+    struct jprof_counter counter[JPROF_MAX_COUNTERS];
+};
+
+extern struct jprof_counters jprof_counters;
+
+bool jprof_is_overflow_tag(uint64_t tag);
+struct jprof_watch *jprof_enter_overflow(uint64_t tag);
+void jprof_overflow_watch(uint16_t slot);
+// These two need the watch's lock.
+void jprof_overflow_sample(uint16_t slot, void *context);
+void jprof_overflow_unwatch(uint16_t slot);
 
 // sampler.c
 

@@ -29,6 +29,7 @@ struct jprof_watch *jprof_enter(uint64_t tag) {
             return watch;
         }
         jprof_perf_unwatch(watch); // nobody is left to read samples
+        jprof_overflow_unwatch((uint16_t)tag);
     }
     jprof_unlock(watch);
     return NULL;
@@ -53,21 +54,24 @@ void jprof_hand_to_sampler(struct jprof_watch *watch) {
 
 // Each thread's first period is a different part of a whole one, so that threads too short for a
 // period get their share of samples. Steps of the golden ratio spread the parts evenly.
-static int64_t first_period(void) {
+int64_t jprof_first_period(int64_t period) {
     static _Atomic uint64_t phase;
     if (phase == 0) {
         phase = jprof_rings.secret;
     }
     uint64_t part = atomic_fetch_add(&phase, 0x9e3779b97f4a7c15) >> 44;
-    return 1 + (int64_t)((uint64_t)jprof_timers.period * part >> 20);
+    return 1 + (int64_t)((uint64_t)period * part >> 20);
 }
 
 static void watch(uint16_t slot, int64_t spent, uint32_t flag) {
     struct jprof_watch *watch = &jprof_watches[slot];
+    if (jprof_timers.counters) {
+        jprof_overflow_watch(slot);
+    }
     if (!jprof_timers.cpu) {
         return;
     }
-    int64_t period = jprof_timers.period, first = first_period() - spent;
+    int64_t period = jprof_timers.period, first = jprof_first_period(period) - spent;
     if (first <= 0) {
         int64_t missed = (1 - first / period) * period;
         jprof_capture_marker(slot, missed, flag);
@@ -85,6 +89,7 @@ static void unwatch(uint16_t slot) {
     jprof_lock(watch);
     watch->generation++;
     jprof_perf_unwatch(watch);
+    jprof_overflow_unwatch(slot);
     jprof_sampler_unwatch(slot);
     jprof_unlock(watch);
 }

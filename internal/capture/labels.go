@@ -1,0 +1,19 @@
+package capture
+
+// #include "capture.h"
+import "C"
+
+import (
+	"unsafe"
+
+	"jprof/internal/sample"
+)
+
+// Labels reads the labels that the Java API has given to the thread with this Java id.
+func Labels(id uint64) sample.Labels {
+	if load32(&C.jprof_label_tables) == 0 {
+		return ""
+	}
+	labels := make([]byte, C.JPROF_MAX_LABELS)
+	return sample.Labels(labels[:C.jprof_copy_labels(C.uint64_t(id), (*C.char)(unsafe.Pointer(&labels[0])), C.JPROF_MAX_LABELS)])
+}

@@ -1,0 +1,71 @@
+package recording
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"jprof/cct"
+	"jprof/internal/sample"
+	"jprof/internal/schema"
+)
+
+// A program may give every request a label of its own. Past either limit, rare values are folded.
+const (
+	maxScopes     = 1 << 15
+	maxScopeBytes = 4 << 20
+)
+
+// scoped marks the number of a set that has labels of the Java API. The rest is its index in scopes.
+const scoped cct.Labels = 1 << 31
+
+// scope is one of jprof's own sets of labels, with those of the program.
+type scope struct {
+	base cct.Labels
+	own  sample.Labels
+}
+
+// scopes numbers them apart from the other sets, so that they can be numbered anew.
+type scopes struct {
+	ids   map[scope]cct.Labels
+	all   []scope
+	bytes int
+}
+
+func (s *scopes) full() bool { return len(s.all) >= maxScopes || s.bytes >= maxScopeBytes }
+
+func (s *scopes) at(id cct.Labels) scope { return s.all[id&^scoped] }
+
+func (s *scopes) find(base cct.Labels, own sample.Labels) cct.Labels {
+	if own == "" {
+		return base
+	}
+	id, ok := s.ids[scope{base, own}]
+	if !ok {
+		if id = scoped | cct.Labels(len(s.all)); s.ids == nil {
+			s.ids = map[scope]cct.Labels{}
+		}
+		s.ids[scope{base, own}], s.all, s.bytes = id, append(s.all, scope{base, own}), s.bytes+len(own)
+	}
+	return id
+}
+
+// pprof extends a function that spells out the other sets to the scopes so far.
+func (s *scopes) pprof(spell func(cct.Labels) map[string][]string) func(cct.Labels) map[string][]string {
+	all, spelt := s.all, map[cct.Labels]map[string][]string{} // all only grows, or is replaced
+	return func(id cct.Labels) map[string][]string {
+		if id&scoped == 0 {
+			return spell(id)
+		}
+		if spelt[id] == nil {
+			spelt[id] = maps.Clone(spell(all[id&^scoped].base))
+			for key, value := range all[id&^scoped].own.All() {
+				if slices.Contains(schema.Labels, key) {
+					key = schema.ProgramLabelPrefix + key
+				}
+				spelt[id][strings.ToValidUTF8(key, "?")] = []string{strings.ToValidUTF8(value, "?")}
+			}
+		}
+		return spelt[id]
+	}
+}
