@@ -2,19 +2,16 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sys/unix"
 
 	"jprof/internal/attach"
 	"jprof/internal/counters"
@@ -69,7 +66,7 @@ func stat(c *cli.Context) error {
 	if isCommand {
 		return s.command(c.Args().Slice())
 	}
-	return s.live(c.Context, c.Args().First())
+	return s.live(c)
 }
 
 func newStatRun(c *cli.Context, isCommand bool) (s *statRun, err error) {
@@ -140,8 +137,8 @@ func (s *statRun) command(command []string) error {
 	return cli.Exit(err, status)
 }
 
-func (s *statRun) live(ctx context.Context, name string) error {
-	pid, err := attach.Find(name)
+func (s *statRun) live(c *cli.Context) error {
+	pid, err := attach.Find(c.Args().First())
 	if err != nil {
 		return fmt.Errorf("%w, and a command goes after --", err)
 	}
@@ -149,7 +146,7 @@ func (s *statRun) live(ctx context.Context, name string) error {
 	if err != nil {
 		return fmt.Errorf("cannot count %d: %w", pid, err)
 	}
-	ctx, stop := signal.NotifyContext(ctx, slices.DeleteFunc([]os.Signal{unix.SIGHUP, unix.SIGTERM, unix.SIGINT}, isNoHangup)...)
+	ctx, stop := untilSignal(c)
 	defer stop()
 	s.target.PID = p.PID
 	session, err := components.Open(s.events, &s.target)
