@@ -17,6 +17,7 @@ var parts = []struct {
 	name string
 	run  func()
 }{
+	{"total", totalCost}, {"service", serviceCost}, {"startup", startupCost},
 	{"pause", signalPauses}, {"stacks", brokenStacks}, {"events", eventCosts}, {"handshakes", safepointPauses}, {"safepoints", paperExperiment},
 }
 

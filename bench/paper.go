@@ -1,10 +1,7 @@
 package main
 
 import (
-	"bufio"
 	"fmt"
-	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -46,32 +43,15 @@ type trial struct {
 // trials is indexed by technique and interval.
 type trials [4][3]trial
 
-// driven is a warm JVM that does a fixed amount of work on demand.
-type driven struct {
-	cmd    *exec.Cmd
-	input  io.WriteCloser
-	output *bufio.Scanner
-	rounds int
-}
-
 func warm(program string, idle int) *driven {
 	const warmUp, window = 12 * time.Second, 400 * time.Millisecond
-	d := &driven{rounds: 1, cmd: java("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints", "-XX:+EnableDynamicAgentLoading",
-		"-XX:+IgnoreUnrecognizedVMOptions", "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch", "Program", program, strconv.Itoa(idle), scratch, "java.sql")}
-	d.input, d.output, d.cmd.Stderr = must(d.cmd.StdinPipe()), bufio.NewScanner(must(d.cmd.StdoutPipe())), os.Stderr
-	check(d.cmd.Start())
+	d := drive("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints", "-XX:+EnableDynamicAgentLoading",
+		"-XX:+IgnoreUnrecognizedVMOptions", "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch", "Program", program, strconv.Itoa(idle), scratch, "java.sql")
 	for start := time.Now(); time.Since(start) < warmUp; {
 		d.work()
 	}
 	d.rounds = max(1, int(float64(window)/d.work()))
 	return d
-}
-
-// work returns nanoseconds.
-func (d *driven) work() float64 {
-	fmt.Fprintln(d.input, d.rounds)
-	d.output.Scan()
-	return must(strconv.ParseFloat(d.output.Text(), 64))
 }
 
 func (d *driven) profiled(flags ...string) (float64, *profile.Profile) {

@@ -39,6 +39,22 @@ func asyncProfiler(options string) profiler {
 	}}
 }
 
+// flightRecorder takes only samples of Java code, and none faster than 1 ms. With "" it has its default settings.
+func flightRecorder(interval string) profiler {
+	if interval != "" {
+		interval = ",settings=none,+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=" + interval
+	}
+	return profiler{flag: "-XX:StartFlightRecording:filename=%s.jfr" + interval}
+}
+
+// command puts the profiler's flag before args.
+func (p profiler) command(file string, args ...string) []string {
+	if p.flag == "" {
+		return args
+	}
+	return append([]string{fmt.Sprintf(p.flag, file), "-Xlog:jfr+startup=off"}, args...)
+}
+
 func java(args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(jdk, "bin", "java"), append([]string{"-cp", programs + "/classes:" + programs + "/lib/*"}, args...)...)
 	cmd.Dir = scratch
@@ -54,11 +70,8 @@ type outcome struct {
 
 func (p profiler) run(input string, args ...string) outcome {
 	file := filepath.Join(scratch, "output")
-	if p.flag != "" {
-		args = append([]string{fmt.Sprintf(p.flag, file)}, args...)
-	}
 	var stderr bytes.Buffer
-	cmd := java(args...)
+	cmd := java(p.command(file, args...)...)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
 	stdout, err := cmd.Output()
 	if err != nil {

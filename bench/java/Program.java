@@ -10,9 +10,22 @@ import java.nio.charset.StandardCharsets;
 public abstract class Program {
     abstract void round() throws Exception;
 
+    private static Program named(String[] args) {
+        switch (args[0]) {
+            case "javac":
+                return new Compile(args[2], args[3]);
+            case "H2":
+                return new Database();
+            case "Lucene":
+                return new Search();
+            default:
+                return new Recursion();
+        }
+    }
+
     public static void main(String[] args) throws Exception {
         Pause.idle(Integer.parseInt(args[1]));
-        Program program = args[0].equals("javac") ? new Compile(args[2], args[3]) : args[0].equals("H2") ? new Database() : new Search();
+        Program program = named(args);
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line = input.readLine(); line != null; line = input.readLine()) {
             long start = System.nanoTime();
