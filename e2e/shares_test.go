@@ -77,7 +77,7 @@ func TestMisleadingProgramsAtDefaults(t *testing.T) {
 		t.Skip("make accuracy runs this")
 	}
 	for name, privilege := range privileges {
-		for _, way := range append([]string{"periodic 10000"}, misleading...) {
+		for _, way := range append([]string{"periodic 10000", "chatty"}, misleading...) {
 			t.Run(name+"/"+way, func(t *testing.T) {
 				var s split
 				s.add(shares(jvmtest.Java{Privilege: privilege}, way, "8").Run(t))
@@ -87,6 +87,14 @@ func TestMisleadingProgramsAtDefaults(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestThreadsThatSwitchOftenLeavePerf(t *testing.T) {
+	t.Parallel()
+	p, _ := shares(jvmtest.Java{}, "chatty", "1").Run(t).Profile()
+	if !hasComment(p, "timer: perf, and the sampler") && !hasComment(p, "timer: sampler") {
+		t.Errorf("the comments are %q", p.Comments)
 	}
 }
 

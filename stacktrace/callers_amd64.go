@@ -72,7 +72,10 @@ func (t *Tracer) spilled(start, pc uint64) (lowered uint64) {
 		return 0
 	}
 	code := t.code(start, pc-start)
-	for i := range code {
+	for i := range len(code) - 2 {
+		if op := code[i+2]; op != subSP && op != addSP {
+			continue
+		}
 		if n, ok := spChange(code[i:], subSP); ok {
 			lowered += n
 		} else if n, ok := spChange(code[i:], addSP); ok {

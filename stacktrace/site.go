@@ -24,6 +24,8 @@ const (
 
 // site is all that follows from one code address.
 type site struct {
+	pc        uint64
+	caller    *site // in the latest walk that came this way
 	round     uint64
 	frame     frames.ID
 	kind      siteKind
@@ -64,11 +66,20 @@ func (t *Tracer) siteAt(pc uint64, returning bool) (*site, error) {
 	if returning && !inCode {
 		pc-- // a call may be the last instruction of its function
 	}
+	// Most code has one usual caller, and the map is rarely in the processor's cache.
+	callee := &t.noCallee
+	if n := len(t.steps); returning && n > 1 && t.steps[n-2].site != nil {
+		callee = t.steps[n-2].site
+	}
+	if usual := callee.caller; usual != nil && usual.pc == pc && t.current(usual) {
+		return usual, nil
+	}
 	old := t.sites[pc]
 	if old != nil && old.kind != interpretedSite && t.current(old) {
+		callee.caller = old
 		return old, nil
 	}
-	s := &site{round: t.round}
+	s := &site{pc: pc, round: t.round}
 	if !inCode {
 		t.decodeNative(s, pc)
 	} else if err := t.decodeGenerated(s, pc); err != nil {

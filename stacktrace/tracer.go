@@ -27,6 +27,7 @@ type Tracer struct {
 	tree      *cct.Tree
 
 	sites     map[uint64]*site // by pc, or by bytecode pointer
+	noCallee  site             // stands for the callee of a leaf
 	round     uint64
 	scopes    []hotspot.Scope
 	lines     []frames.Line
@@ -51,7 +52,10 @@ func (t *Tracer) NextRound() {
 	t.vm.NextRound()
 	t.libraries.NextRound()
 	if len(t.sites) > maxSites {
-		t.sites = map[uint64]*site{}
+		for _, s := range t.sites {
+			s.caller = nil // a thread's trace must not keep the old sites alive
+		}
+		t.sites, t.noCallee = map[uint64]*site{}, site{}
 		t.vm.Forget()
 	}
 }

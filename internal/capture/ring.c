@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 enum {
-    WAKE_MARK = 1 << 20,
+    WAKE_MARK = 2 << 20,
     SMALL_RECORD = 1 << 10,
     LARGE_LIMIT = JPROF_RING_SIZE - (2 << 20), // the rest is for small records
 };

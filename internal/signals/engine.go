@@ -54,6 +54,7 @@ func Start(c options.Config, counters []*Counter) (_ *Engine, err error) {
 			C.jprof_perf_install()
 			timers.attr = *(*[len(timers.attr)]C.uint64_t)(unsafe.Pointer(&attr))
 			timers.perf, e.timer = true, options.PerfTimer
+			timers.spare_switches = C.bool(c.Timer == options.AutoTimer && samplerKeepsUp(c.Interval)) && C.jprof_sampler_install()
 		case c.Timer == options.PerfTimer:
 			return nil, fmt.Errorf("timer=perf cannot work here: %w; leave the option out", err)
 		}
@@ -69,8 +70,8 @@ func Start(c options.Config, counters []*Counter) (_ *Engine, err error) {
 	return e, nil
 }
 
-// Tend starts the sampler once a thread needs it: with perf, that is when descriptors or locked
-// memory have run out.
+// Tend starts the sampler once a thread needs it: with perf, that is when it switches often, or when
+// descriptors or locked memory have run out.
 func (e *Engine) Tend() {
 	e.paceCounters()
 	if e.sampler == nil && flag(&C.jprof_timers.wants_sampler).Load() != 0 && bool(C.jprof_sampler_install()) {
@@ -95,7 +96,7 @@ func (e *Engine) Stop() {
 func (e *Engine) Comments() []string {
 	timer := e.timer
 	if timer == options.PerfTimer && e.sampler != nil {
-		timer += ", and the sampler for threads that perf refused"
+		timer += ", and the sampler for threads that switch often or that perf refused"
 	}
 	return append([]string{"engine: " + options.Signal, "timer: " + timer}, e.counterComments()...)
 }

@@ -6,6 +6,7 @@
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -60,11 +61,29 @@ void jprof_perf_unwatch(struct jprof_watch *watch) {
     }
 }
 
+// Linux stops and starts the event's timer at each switch of its thread, which in a virtual machine
+// takes as long as the switch itself. The sampler costs a switch nothing.
+static bool switches_often(struct jprof_watch *watch, bool first) {
+    enum {
+        PERIODS = 4,
+        OFTEN = 16 * PERIODS
+    };
+    struct rusage usage;
+    if (!jprof_timers.spare_switches || (!first && ++watch->periods < PERIODS) || getrusage(RUSAGE_THREAD, &usage) != 0) {
+        return false;
+    }
+    long before = watch->switches;
+    watch->periods = 0;
+    watch->switches = usage.ru_nvcsw + usage.ru_nivcsw;
+    return !first && watch->switches - before >= OFTEN;
+}
+
 // Only a descriptor could change an event's period, so the first sample replaces the event.
 static void first_sample(struct jprof_watch *watch, uint16_t slot, int64_t now, void *context) {
     int64_t elapsed = now - watch->charged, period = jprof_timers.period;
     jprof_capture_self(slot, (struct jprof_charge){.weight = elapsed > period ? elapsed : period}, context, NULL);
     watch->charged = now;
+    switches_often(watch, true);
     watch->generation++;
     jprof_perf_unwatch(watch);
     if (!open_event(slot, period, true)) {
@@ -92,6 +111,11 @@ static void steady_sample(struct jprof_watch *watch, uint16_t slot, int64_t now,
     }
     watch->charged += weight;
     __atomic_store_n(&header->data_tail, head, __ATOMIC_RELEASE);
+    if (switches_often(watch, false)) {
+        watch->generation++;
+        jprof_perf_unwatch(watch);
+        jprof_hand_to_sampler(watch);
+    }
 }
 
 static bool has_records(const struct jprof_watch *watch) {

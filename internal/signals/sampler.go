@@ -8,6 +8,8 @@ import (
 	"time"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"jprof/internal/capture"
 	"jprof/internal/running"
 	"jprof/internal/shim"
@@ -51,6 +53,12 @@ func (h *habit) sawCall(now, interval time.Duration) {
 // overdue reports whether the kernel's ticks have left so much time unsampled that they cannot be
 // relied on: short bursts that start from a timer can fall between all of them.
 func overdue(owed, interval time.Duration) bool { return owed > 16*max(interval, 4*time.Millisecond) }
+
+// samplerKeepsUp reports whether the sampler could give any thread a sample in each interval.
+func samplerKeepsUp(interval time.Duration) bool {
+	var tick unix.Timespec
+	return unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &tick) == nil && interval >= time.Duration(tick.Nano())
+}
 
 func owe(debt *C.int64_t, more time.Duration) time.Duration {
 	return time.Duration((*atomic.Int64)(unsafe.Pointer(debt)).Add(int64(more)))

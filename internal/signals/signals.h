@@ -13,6 +13,8 @@ struct jprof_watch {
 
     char *ring; // perf's, which keeps the event alive without a descriptor
     bool steady;
+    uint8_t periods; // since switches was read
+    long switches;
     int64_t charged; // the reading of the thread's CPU clock up to which samples account for it
 
     _Atomic int64_t owed;      // CPU time in Java that the sampler has seen, and no sample carries yet
@@ -30,6 +32,7 @@ struct jprof_timers {
     int64_t period;    // perf's
     uint64_t attr[16]; // a struct perf_event_attr; system headers may be older than its sigtrap
     bool cpu, perf, counters;
+    bool spare_switches; // a thread that switches often goes to the sampler
     _Atomic uint32_t wants_sampler;
 };
 

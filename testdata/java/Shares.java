@@ -1,6 +1,8 @@
 import java.io.FileInputStream;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.channels.Pipe;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
@@ -17,6 +19,9 @@ public class Shares {
                 break;
             case "crowd":
                 crowd(end);
+                break;
+            case "chatty":
+                chatty(end);
                 break;
             case "short":
                 alternate(end, null, () -> spin(3_000_000));
@@ -80,6 +85,26 @@ public class Shares {
             threads[i] = Work.start("crowd-" + i, i % 4 == 0 ? one : other);
         }
         Work.join(threads);
+    }
+
+    /** Two threads take turns of a tenth of a millisecond or so, and wake each other through pipes. */
+    static void chatty(long end) throws IOException {
+        Pipe there = Pipe.open();
+        Pipe back = Pipe.open();
+        there.sink().write(ByteBuffer.allocate(1));
+        Work.join(Work.start("server", () -> Work.measure("first", () -> first(() -> converse(end, there, 30_000, back)))),
+                Work.start("client", () -> Work.measure("second", () -> second(() -> converse(end, back, 70_000, there)))));
+    }
+
+    static void converse(long end, Pipe from, int steps, Pipe to) {
+        ByteBuffer token = ByteBuffer.allocateDirect(1);
+        Work.unchecked(() -> {
+            while (Work.before(end) && from.source().read(token.duplicate()) > 0) {
+                spin(steps);
+                to.sink().write(token.duplicate());
+            }
+            to.sink().close();
+        });
     }
 
     /** A fifth of each period of the wall clock is the first part's. */
