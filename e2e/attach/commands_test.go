@@ -1,9 +1,6 @@
 package attach
 
 import (
-	"archive/zip"
-	"bytes"
-	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
@@ -60,15 +57,8 @@ func TestEnginesInTurn(t *testing.T) {
 
 func TestByNameAndPs(t *testing.T) {
 	t.Parallel()
-	sh, name := newShell(t), "only"+rand.Text()
-	var jar bytes.Buffer
-	archive := zip.NewWriter(&jar)
-	manifest, err := archive.Create("META-INF/MANIFEST.MF")
-	check(t, err)
-	fmt.Fprintf(manifest, "Main-Class: Service\nClass-Path: %s/\n", jvmtest.Use(t).Built)
-	check(t, archive.Close())
-	check(t, os.WriteFile(sh.path(name+".jar"), jar.Bytes(), 0o644))
-
+	sh := newShell(t)
+	name := strings.TrimSuffix(filepath.Base(sh.uniqueJar()), ".jar")
 	first := launch(t, plain("-jar", sh.path(name+".jar"), "first", "\x1b[2J"))
 	first.Await("ready")
 	sh.record(strings.ToLower(name))

@@ -2,10 +2,13 @@
 package attach
 
 import (
+	"archive/zip"
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -158,6 +161,18 @@ func (sh *shell) reinstall(edit func([]byte) []byte) *shell {
 	return sh
 }
 
+// uniqueJar gives Service a name that no other JVM on the machine has.
+func (sh *shell) uniqueJar() string {
+	var jar bytes.Buffer
+	archive, path := zip.NewWriter(&jar), sh.path("only"+rand.Text()+".jar")
+	manifest, err := archive.Create("META-INF/MANIFEST.MF")
+	check(sh.t, err)
+	fmt.Fprintf(manifest, "Main-Class: Service\nClass-Path: %s/\n", jvmtest.Use(sh.t).Built)
+	check(sh.t, archive.Close())
+	check(sh.t, os.WriteFile(path, jar.Bytes(), 0o644))
+	return path
+}
+
 // command is a jprof that has been started.
 type command struct {
 	*exec.Cmd
@@ -215,6 +230,12 @@ func (c *command) interrupt(texts ...string) {
 	c.t.Helper()
 	check(c.t, c.Process.Signal(os.Interrupt))
 	c.ends(0, texts...)
+}
+
+func (c *command) kill() {
+	c.t.Helper()
+	check(c.t, c.Process.Kill())
+	_ = c.Wait()
 }
 
 func (sh *shell) ok(args ...string) string {

@@ -3,7 +3,6 @@ package attach
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"jprof/internal/control"
 )
 
 // List gives the JVMs that this user may look into, by process id.
@@ -52,24 +53,12 @@ func (w *Watcher) Arrivals() (jvms []*Process, err error) {
 	return jvms, err
 }
 
-// Space names the set of process ids that ours is one of, as the agent does in a profile.
-func Space() string {
-	var namespace unix.Stat_t
-	_ = unix.Stat("/proc/self/ns/pid", &namespace) // without /proc, no JVM is found either
-	return space(namespace.Ino)
-}
-
-func space(namespace uint64) string {
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return fmt.Sprint(strings.TrimSpace(string(boot)), " ", namespace)
-}
-
 // MayRun reports whether a process that we can see may be the JVM that has this id in this space,
 // and that ran at this time. An empty space is any.
 func MayRun(inSpace string, pid int, at time.Time) bool {
 	const clockError = time.Second
 	isOld := func(p *Process) bool { return p.age+clockError >= time.Since(at) }
-	if inSpace == Space() {
+	if inSpace == control.OwnSpace() {
 		p, err := Inspect(pid)
 		if err != nil { // another user's may be hidden from us
 			return !errors.Is(err, ErrGone) || errors.Is(unix.Kill(pid, 0), unix.EPERM)
@@ -78,7 +67,7 @@ func MayRun(inSpace string, pid int, at time.Time) bool {
 	}
 	jvms, _ := List()
 	return slices.ContainsFunc(jvms, func(p *Process) bool {
-		return p.innerPID == pid && isOld(p) && (inSpace == "" || inSpace == space(p.namespace))
+		return p.innerPID == pid && isOld(p) && (inSpace == "" || inSpace == control.Space(p.namespace))
 	})
 }
 

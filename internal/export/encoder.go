@@ -11,6 +11,7 @@ import (
 	"jprof/internal/frames"
 	"jprof/internal/native"
 	"jprof/internal/schema"
+	"jprof/internal/wire"
 )
 
 // The fields of pprof's outer message. Those of the inner ones are numbered in the order in which
@@ -40,9 +41,9 @@ type encoder struct {
 	strings              map[string]uint64
 	mappings             map[mappingKey]uint64
 	locations, functions ids
-	labels               map[cct.Labels][]byte // encoded
-	definitions          []byte                // that are not in the file yet
-	body, list           []byte
+	labels               map[cct.Labels]wire.Message // encoded
+	definitions          wire.Message                // that are not in the file yet
+	body, list           wire.Message
 }
 
 // ids gives pprof's id of each of the table's numbers, or 0.
@@ -72,35 +73,21 @@ func newEncoder() *encoder {
 }
 
 func (e *encoder) begin(u Update) {
-	e.names, e.labelsOf, e.labels = u.Names, u.Labels, map[cct.Labels][]byte{}
+	e.names, e.labelsOf, e.labels = u.Names, u.Labels, map[cct.Labels]wire.Message{}
 	e.locations.cover(u.Names.table.Len())
 	e.functions.cover(u.Names.table.Functions())
 }
 
-func appendBytes(to []byte, field protowire.Number, body []byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(to, field, protowire.BytesType), body)
-}
-
-// appendNumbers fills consecutive fields.
-func appendNumbers(to []byte, first protowire.Number, values ...uint64) []byte {
-	for i, v := range values {
-		if v != 0 {
-			to = protowire.AppendVarint(protowire.AppendTag(to, first+protowire.Number(i), protowire.VarintType), v)
-		}
-	}
-	return to
-}
-
 // appendMessage adds a message that has only numbers.
-func appendMessage(to []byte, field protowire.Number, values ...uint64) []byte {
-	return appendBytes(to, field, appendNumbers(make([]byte, 0, 64), 1, values...))
+func appendMessage(to wire.Message, field protowire.Number, values ...uint64) wire.Message {
+	return to.Bytes(field, make(wire.Message, 0, 64).Numbers(1, values...))
 }
 
 func (e *encoder) text(s string) uint64 {
 	index, ok := e.strings[s]
 	if !ok {
 		index = uint64(len(e.strings))
-		e.strings[s], e.definitions = index, protowire.AppendString(protowire.AppendTag(e.definitions, stringField, protowire.BytesType), s)
+		e.strings[s], e.definitions = index, e.definitions.Text(stringField, s)
 	}
 	return index
 }
@@ -138,16 +125,16 @@ func (e *encoder) defineLocation(id frames.ID) {
 	named := e.names.Frame(id)
 	if e.locations.of[named] == 0 {
 		f := e.names.table.Frame(named)
-		e.body = appendNumbers(e.body[:0], 1, e.locations.add(named), e.mapping(mappingKey{f.Kind, f.Library}))
+		e.body = e.body[:0].Numbers(1, e.locations.add(named), e.mapping(mappingKey{f.Kind, f.Library}))
 		for _, line := range f.Lines {
 			e.body = appendMessage(e.body, lineField, e.function(line.Function), uint64(line.Number))
 		}
-		e.definitions = appendBytes(e.definitions, locationField, e.body)
+		e.definitions = e.definitions.Bytes(locationField, e.body)
 	}
 	e.locations.of[id] = e.locations.of[named]
 }
 
-func (e *encoder) sample(to []byte, tree *cct.Tree, cell cct.Cell) []byte {
+func (e *encoder) sample(to wire.Message, tree *cct.Tree, cell cct.Cell) wire.Message {
 	const stackField, valuesField = 1, 2
 	e.list = e.list[:0]
 	for node := cell.Node; node != cct.Root; {
@@ -155,17 +142,17 @@ func (e *encoder) sample(to []byte, tree *cct.Tree, cell cct.Cell) []byte {
 		if node, id = tree.Parent(node); e.locations.of[id] == 0 {
 			e.defineLocation(id)
 		}
-		e.list = protowire.AppendVarint(e.list, uint64(e.locations.of[id]))
+		e.list = e.list.Packed(uint64(e.locations.of[id]))
 	}
-	e.body, e.list = appendBytes(e.body[:0], stackField, e.list), e.list[:0]
+	e.body, e.list = e.body[:0].Bytes(stackField, e.list), e.list[:0]
 	for _, v := range cell.Values {
-		e.list = protowire.AppendVarint(e.list, uint64(v))
+		e.list = e.list.Packed(uint64(v))
 	}
-	e.body = append(appendBytes(e.body, valuesField, e.list), e.labelSet(cell.Labels)...)
-	return appendBytes(to, sampleField, e.body)
+	e.body = append(e.body.Bytes(valuesField, e.list), e.labelSet(cell.Labels)...)
+	return to.Bytes(sampleField, e.body)
 }
 
-func (e *encoder) labelSet(id cct.Labels) []byte {
+func (e *encoder) labelSet(id cct.Labels) wire.Message {
 	const labelField = 3
 	encoded, ok := e.labels[id]
 	if !ok {
@@ -180,15 +167,15 @@ func (e *encoder) labelSet(id cct.Labels) []byte {
 	return encoded
 }
 
-func (e *encoder) header(p *profile.Profile) (to []byte) {
+func (e *encoder) header(p *profile.Profile) (to wire.Message) {
 	for _, t := range p.SampleType {
 		to = appendMessage(to, sampleTypeField, e.text(t.Type), e.text(t.Unit))
 	}
 	to = appendMessage(to, periodTypeField, e.text(p.PeriodType.Type), e.text(p.PeriodType.Unit))
 	for _, comment := range p.Comments {
-		to = appendNumbers(to, commentField, e.text(comment))
+		to = to.Numbers(commentField, e.text(comment))
 	}
-	to = appendNumbers(to, timeField, uint64(p.TimeNanos), uint64(p.DurationNanos))
-	to = appendNumbers(to, periodField, uint64(p.Period))
-	return appendNumbers(to, defaultTypeField, e.text(p.DefaultSampleType))
+	to = to.Numbers(timeField, uint64(p.TimeNanos), uint64(p.DurationNanos))
+	to = to.Numbers(periodField, uint64(p.Period))
+	return to.Numbers(defaultTypeField, e.text(p.DefaultSampleType))
 }

@@ -1,7 +1,7 @@
 // Package export writes a calling-context tree as pprof. It encodes straight from the tree, because
 // pprof's own structures would take ten times the tree's memory, and it can add to a file: pprof's lists
 // may come in pieces, and a stack may have many samples. It may import cct, frames, journal, kernel,
-// native and schema.
+// native, schema and wire.
 package export
 
 import (

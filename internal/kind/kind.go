@@ -29,9 +29,10 @@ type Kind struct {
 func Of(p *profile.Profile) (kinds []Kind) {
 	for column, t := range p.SampleType {
 		k := Kind{Name: t.Type, PeriodType: *t, Period: 1}
-		switch t.Type {
-		case schema.Samples:
+		if column == Counts(p) {
 			continue
+		}
+		switch t.Type {
 		case schema.CPU:
 			k.Name = CPU
 		case schema.AllocObjects, schema.AllocSpace, schema.InuseObjects, schema.InuseSpace:
@@ -49,6 +50,11 @@ func Of(p *profile.Profile) (kinds []Kind) {
 		}
 	}
 	return kinds
+}
+
+// Counts gives the column of the type samples, or -1.
+func Counts(p *profile.Profile) int {
+	return slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == schema.Samples })
 }
 
 // In reports whether a sample has anything of this kind.

@@ -133,8 +133,10 @@ func Unpack(data []byte, limit int64) ([]byte, error) {
 	const small, trailer = 8 << 20, 4
 	if int64(len(data)) > limit {
 		return nil, tooLarge(limit)
-	} else if len(data) < trailer || !bytes.HasPrefix(data, []byte("\x1f\x8b")) {
+	} else if !bytes.HasPrefix(data, []byte("\x1f\x8b")) {
 		return data, nil
+	} else if len(data) < trailer {
+		return nil, errTruncated
 	}
 	if claimed := int64(binary.LittleEndian.Uint32(data[len(data)-trailer:])); claimed <= min(small, limit) {
 		if plain, err := inflate(data, claimed); err != nil || int64(len(plain)) <= claimed {

@@ -98,7 +98,7 @@ func (f *Fleet) selector(p *attach.Process) (string, bool) {
 }
 
 // claim is the same for a pusher that is started again, and sees the same processes.
-func claim(selector string) string { return attach.Space() + " " + strings.ToLower(selector) }
+func claim(selector string) string { return control.OwnSpace() + " " + strings.ToLower(selector) }
 
 // adopt takes on the private folders in tmp whose JVM has ended while this pusher was not running. It
 // gives their claims, and closes tmp.

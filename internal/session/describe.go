@@ -12,6 +12,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"jprof/internal/export"
+	"jprof/internal/control"
 	"jprof/internal/frames"
 	"jprof/internal/recording"
 	"jprof/jvmti"
@@ -28,7 +29,11 @@ func identify(env jvmti.Env) []string {
 	if program != "" {
 		comments = append(comments, "program: "+frames.Text(filepath.Base(program)))
 	}
-	return comments
+	if host, err := os.Hostname(); err == nil {
+		comments = append(comments, "host: "+frames.Text(host))
+	}
+	// A pusher can tell from this whether the id is one of those that it sees.
+	return append(comments, "pid-space: "+control.OwnSpace())
 }
 
 // moment is where a profile begins or ends.

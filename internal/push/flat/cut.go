@@ -30,7 +30,7 @@ type Part struct {
 // one kind after another, so they hold whatever the limits. The type samples goes with the first
 // kind that a sample has, and so adds up over all kinds.
 func (p *Profile) Next(from int, limits Limits, relabel Relabel) *Part {
-	kinds, counts := kind.Of(p.Head), slices.IndexFunc(p.Head.SampleType, func(t *profile.ValueType) bool { return t.Type == schema.Samples })
+	kinds, counts := kind.Of(p.Head), kind.Counts(p.Head)
 	if len(kinds) == 0 {
 		kinds = []kind.Kind{{Name: schema.Samples, PeriodType: *p.Head.SampleType[counts], Period: 1}}
 	}

@@ -5,9 +5,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 
 	"jprof/internal/load"
@@ -76,19 +78,22 @@ func parseURL(text string) (*url.URL, error) {
 	return u, nil
 }
 
+var headerForm = regexp.MustCompile(`^[\w.~+-]+=[^\x00-\x1f\x7f]*$`)
+
 func (s *Server) newOTLP(given map[string]string) (dialect, error) {
 	headers, err := pairs(headersVariable)
 	if err != nil {
 		return nil, err
 	}
 	for name, value := range headers {
+		if !headerForm.MatchString(name + "=" + value) {
+			return nil, errors.New(headersVariable + " has a name or a value that HTTP does not allow")
+		}
 		s.header.Set(name, value)
 		s.secrets = append(s.secrets, value, value[strings.LastIndexByte(value, ' ')+1:]) // with and without a scheme
 	}
 	labels, err := pairs(attributesVariable)
-	for key, value := range given {
-		labels[key] = value
-	}
+	maps.Copy(labels, given)
 	return otlp{labels}, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"jprof/internal/attach"
+	"jprof/internal/control"
 	"jprof/internal/load"
 	"jprof/internal/push/flat"
 )
@@ -96,5 +97,5 @@ func (s *Spool) isAbandoned(name string, lastLook bool) (bool, time.Time) {
 	}
 	pid, _ := strconv.Atoi(p.Comment("pid"))
 	space := p.Comment("pid-space")
-	return (isStill || space == attach.Space()) && !attach.MayRun(space, pid, info.ModTime()), again
+	return (isStill || space == control.OwnSpace()) && !attach.MayRun(space, pid, info.ModTime()), again
 }

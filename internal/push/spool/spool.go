@@ -1,5 +1,5 @@
 // Package spool is a folder of rotated profiles that wait to be sent. All that it knows is on disk, so
-// a pusher can be killed at any moment. It may import only attach, flat, load and output.
+// a pusher can be killed at any moment. It may import only attach, control, flat, load and output.
 package spool
 
 import (
