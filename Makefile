@@ -14,14 +14,15 @@ C_SOURCES := $(wildcard agent/*.[ch] jvmti/*.[ch] safepoint/*.[ch] internal/*/*.
 
 # The shim starts the Go runtime itself, and the library exports only its entry points. Its signal
 # handlers outlive any attempt to unload it, and must never wait for the dynamic linker.
-LINK := -Wl,-T,$(CURDIR)/internal/shim/go.ld -Wl,--version-script,$(CURDIR)/agent/exports.map -Wl,-z,now -Wl,-z,nodelete
-LIBRARY = CGO_ENABLED=1 $(GO) build -trimpath -buildmode=c-shared -ldflags '-w -extldflags "$(LINK)"'
+LINK := -T '$(CURDIR)/internal/shim/go.ld' -Xlinker '--version-script=$(CURDIR)/agent/exports.map' -Wl,-z,now -Wl,-z,nodelete
+LIBRARY = CGO_ENABLED=1 $(GO) build -trimpath -buildmode=c-shared -ldflags "-w -extldflags \"$(LINK)\""
 
-.PHONY: all cli library test-programs tools demo test accuracy peer lint bench install clean
+.PHONY: all cli library test-programs tools demo test accuracy peer lint bench clean
 
-all: cli library
+all: cli library api
 
 include internal/trace/probes.mk
+include packaging/packaging.mk
 
 tools:
 	@command -v $(GO) >/dev/null || { echo "Go is missing: install Go 1.26 or later from https://go.dev/dl" >&2; exit 1; }
@@ -33,8 +34,9 @@ build/include/jvmti.h: | tools
 	@mkdir -p $(@D)
 	@ln -sf "$(JDK)"/include/*.h "$(JDK)"/include/linux/*.h $(@D)
 
+# The tag leaves out the library's sources, which only go install needs.
 cli: tools
-	CGO_ENABLED=0 $(GO) build -trimpath -o build/bin/jprof ./cmd/jprof
+	CGO_ENABLED=0 $(GO) build -trimpath -tags packaged -o build/bin/jprof ./cmd/jprof
 
 library: build/include/jvmti.h | tools
 	$(LIBRARY) -o build/lib/libjprof.so ./agent
@@ -82,10 +84,6 @@ lint: build/include/jvmti.h
 	$(GRADLE) --no-daemon --quiet compileJava
 	"$(JDK)/bin/javac" -Xlint:all -Werror -d build/lint testdata/java21/*.java
 	npx --yes -p typescript@7.0.2 tsc -p internal/flame
-
-install: all
-	install -D -m 755 build/bin/jprof "$(DESTDIR)$(PREFIX)/bin/jprof"
-	install -D -m 644 build/lib/libjprof.so "$(DESTDIR)$(PREFIX)/lib/libjprof.so"
 
 clean:
 	rm -rf build

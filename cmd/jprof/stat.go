@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	usualEvents   = "task-clock,cpus-used,context-switches,cpu-migrations,page-faults,cycles,instructions,ipc,branch-miss-rate"
+	usualEvents   = "task-clock, cpus-used, context-switches, cpu-migrations, page-faults, cycles, instructions, ipc, branch-miss-rate"
 	leastInterval = 10 * time.Millisecond
 )
 
