@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,6 +110,8 @@ func pushProfiles(c *cli.Context) error {
 	sent := make(chan error)
 	go func() { sent <- pusher.Run(ending, c.Duration("wait")) }()
 	if follows := folders > 0 && !c.Bool("once"); follows || fleet.Library != "" {
+		// It lives beside the JVMs, and idle threads that look for work would cost more than the work.
+		runtime.GOMAXPROCS(1)
 		ctx, stop := untilSignal(c)
 		defer stop()
 		if fleet.Library != "" {

@@ -34,6 +34,8 @@ func jprof(args ...string) error {
 
 // ledger has the value of each sample type and stack.
 type ledger struct {
+	withoutSystemNames bool
+
 	mu     sync.Mutex
 	values map[string]int64
 }
@@ -49,7 +51,10 @@ func (l *ledger) add(sampleType, unit string, start int64, stack []string, value
 	}
 }
 
-func frame(name, systemName, file string, line int64) string {
+func (l *ledger) frame(name, systemName, file string, line int64) string {
+	if l.withoutSystemNames {
+		systemName = ""
+	}
 	return fmt.Sprint(name, systemName, file, line)
 }
 
@@ -58,7 +63,7 @@ func (l *ledger) addProfile(p *profile.Profile) {
 		var stack []string
 		for _, location := range s.Location {
 			for _, line := range location.Line {
-				stack = append(stack, frame(line.Function.Name, line.Function.SystemName, line.Function.Filename, max(line.Line, 0)))
+				stack = append(stack, l.frame(line.Function.Name, line.Function.SystemName, line.Function.Filename, max(line.Line, 0)))
 			}
 		}
 		for i, t := range p.SampleType {
@@ -166,7 +171,7 @@ func TestMain(m *testing.M) {
 // push sends the real JVM's periods and then the made-up profile, and compares every stack of each.
 func push(t *testing.T, got *ledger, flags ...string) {
 	check(t, record())
-	var want ledger
+	want := ledger{withoutSystemNames: got.withoutSystemNames}
 	var types []string
 	for _, c := range []struct {
 		pattern, argument string

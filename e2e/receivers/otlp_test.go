@@ -47,7 +47,7 @@ func stackOf(d pprofile.ProfilesDictionary, s pprofile.Sample) (stack []string) 
 	for _, l := range d.StackTable().At(int(s.StackIndex())).LocationIndices().All() {
 		for _, line := range d.LocationTable().At(int(l)).Lines().All() {
 			f := d.FunctionTable().At(int(line.FunctionIndex()))
-			stack = append(stack, frame(text(f.NameStrindex()), text(f.SystemNameStrindex()), text(f.FilenameStrindex()), line.Line()))
+			stack = append(stack, new(ledger).frame(text(f.NameStrindex()), text(f.SystemNameStrindex()), text(f.FilenameStrindex()), line.Line()))
 		}
 	}
 	return stack

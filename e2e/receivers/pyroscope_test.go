@@ -92,7 +92,7 @@ func (s *pusherService) store(labels map[string]string, sample *pushv1.RawSample
 func TestPyroscope(t *testing.T) {
 	t.Parallel()
 	service := &pusherService{
-		t: t, failures: []connect.Code{connect.CodeResourceExhausted, connect.CodeInternal, connect.CodeUnavailable},
+		t: t, got: ledger{withoutSystemNames: true}, failures: []connect.Code{connect.CodeResourceExhausted, connect.CodeInternal, connect.CodeUnavailable},
 		ids: map[string]bool{}, series: map[string]bool{}, types: map[string]bool{},
 	}
 	mux := http.NewServeMux()

@@ -43,7 +43,7 @@ func (p *Pusher) deliver(ctx context.Context, period *spool.Period) *protocol.Fa
 	origin := p.origin(whole, data)
 	next := func(from int) (*flat.Part, int32) {
 		halvings := p.halvings.Load()
-		return whole.Next(from, flat.Limits{Bytes: partBytes >> halvings, Samples: partSamples >> halvings}, p.server.Relabel(origin.Service)), halvings
+		return whole.Next(from, flat.Limits{Bytes: partBytes >> halvings, Samples: partSamples >> halvings}, p.server.Form(origin.Service)), halvings
 	}
 	for part, halvings := next(period.Position); part != nil; part, halvings = next(period.Position) {
 		switch failure := p.server.Send(ctx, origin, part); {

@@ -27,6 +27,17 @@ func (r *Reader) Next() bool {
 	if len(r.Rest) == 0 {
 		return false
 	}
+	// Most fields have a tag of one byte, and a value or a length of one.
+	if b := r.Rest; len(b) >= 2 && b[0]|b[1] < 0x80 && b[0] >= 1<<3 {
+		switch wireType, end := protowire.Type(b[0]&7), 2+int(b[1]); {
+		case wireType == protowire.VarintType:
+			r.Field, r.Value, r.Body, r.Rest = protowire.Number(b[0]>>3), uint64(b[1]), nil, b[2:]
+			return true
+		case wireType == protowire.BytesType && end <= len(b):
+			r.Field, r.Value, r.Body, r.Rest = protowire.Number(b[0]>>3), 0, b[2:end], b[end:]
+			return true
+		}
+	}
 	field, wireType, size := protowire.ConsumeTag(r.Rest)
 	r.Field, r.Value, r.Body = field, 0, nil
 	if size > 0 {
@@ -102,6 +113,11 @@ type Message []byte
 // Bytes appends a field that has a length.
 func (m Message) Bytes(field protowire.Number, body []byte) Message {
 	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), body)
+}
+
+// Length begins a field whose body follows.
+func (m Message) Length(field protowire.Number, size int) Message {
+	return Message(protowire.AppendTag(m, field, protowire.BytesType)).Packed(uint64(size))
 }
 
 // Text appends a string.

@@ -5,6 +5,7 @@ package flat
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,7 +27,7 @@ const (
 // Profile has checked references. Entry 0 of each table is the zero value, as in OTLP.
 type Profile struct {
 	Head      *profile.Profile // the types, times and comments, without samples
-	Strings   []string         // valid UTF-8
+	Strings   [][]byte         // valid UTF-8
 	Mappings  []Mapping
 	Functions []Function
 	Locations []Location
@@ -50,7 +51,7 @@ type (
 	Label struct{ Key, Text, Number, Unit uint64 }
 	// Sample has its leaf first.
 	Sample struct {
-		Stack  []uint64
+		Stack  wire.Message // packed indexes of Locations, as both pprof and OTLP have them
 		Values []int64
 		Labels []Label
 	}
@@ -110,7 +111,11 @@ func (p *Profile) check() error {
 		}
 	}
 	for _, s := range p.Samples {
-		ok = ok && len(s.Values) == len(p.Head.SampleType) && within(len(p.Locations), s.Stack...) && !slices.Contains(s.Stack, 0)
+		ok = ok && len(s.Values) == len(p.Head.SampleType)
+		for rest := s.Stack; ok && len(rest) > 0; {
+			l, size := binary.Uvarint(rest)
+			ok, rest = size > 0 && l > 0 && l < uint64(len(p.Locations)), rest[max(size, 0):]
+		}
 		for _, l := range s.Labels {
 			ok = ok && names(l.Key, l.Text, l.Unit)
 		}
@@ -141,19 +146,16 @@ const (
 // Fields of a sample, and of a location.
 const stackField, valuesField, labelField, lineField = 1, 2, 3, 4
 
-// count gives the number of each field, and the bytes of all samples.
-func count(data []byte) (fields [commentField + 1]int, sampleBytes int, err error) {
+// count gives the number of each field.
+func count(data []byte) (fields [commentField + 1]int, err error) {
 	records, r := 0, wire.Reader{Rest: data}
 	for ; r.Next(); records++ {
 		if int(r.Field) < len(fields) {
 			fields[r.Field]++
 		}
-		if r.Field == sampleField {
-			sampleBytes += len(r.Body)
-		}
 	}
 	if r.Err == nil && (records > maxRecords || fields[sampleTypeField] > maxTypes) {
-		return fields, 0, errTooMany
+		return fields, errTooMany
 	}
-	return fields, sampleBytes, r.Err
+	return fields, r.Err
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"strings"
 	"testing"
 
 	"github.com/google/pprof/profile"
@@ -14,7 +13,7 @@ import (
 	"jprof/internal/seeded"
 )
 
-func unchanged(key, value string) (string, string) { return key, value }
+var unchanged = Form{SystemNames: true, Relabel: func(key, value string) (string, string) { return key, value }}
 
 // weights gives the value of each sample type, stack and set of labels.
 func weights(to map[string]int64, p *profile.Profile) map[string]int64 {
@@ -110,7 +109,7 @@ func TestSizeIsNotUnderestimated(t *testing.T) {
 
 func TestStringsBecomeValid(t *testing.T) {
 	whole, err := Parse(encode(t, reporttest.Profile(reporttest.Stack{Frames: []string{"a\xc0\x80b"}, Periods: 1})))
-	if err != nil || !strings.Contains(strings.Join(whole.Strings, " "), "a\ufffdb") {
+	if err != nil || !bytes.Contains(bytes.Join(whole.Strings, nil), []byte("a\ufffdb")) {
 		t.Errorf("got %v, %v", whole, err)
 	}
 }

@@ -1,7 +1,8 @@
 package flat
 
 import (
-	"strings"
+	"bytes"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/google/pprof/profile"
@@ -12,24 +13,27 @@ import (
 // reader cuts the lists of all entries from a few large ones.
 type reader struct {
 	wire.Reader
-	stacks, scratch []uint64
-	values          []int64
-	labels          []Label
-	lines           []Line
+	scratch []uint64
+	values  []int64
+	labels  []Label
+	lines   []Line
 }
 
 // read takes only a profile whose ids run from 1, in order.
 func read(data []byte) (*Profile, error) {
-	fields, sampleBytes, err := count(data)
+	fields, err := count(data)
 	if err != nil {
 		return nil, err
 	}
 	p := &Profile{
-		Head: &profile.Profile{}, Strings: make([]string, 0, fields[stringField]), Samples: make([]Sample, 0, fields[sampleField]),
+		Head: &profile.Profile{}, Strings: make([][]byte, 0, fields[stringField]), Samples: make([]Sample, 0, fields[sampleField]),
 		Mappings: make([]Mapping, 1), Functions: make([]Function, 1, 1+fields[functionField]), Locations: make([]Location, 1, 1+fields[locationField]),
 	}
-	const usualIDSize = 2
-	r := reader{Reader: wire.Reader{Rest: data}, stacks: make([]uint64, 0, sampleBytes/usualIDSize), lines: make([]Line, 0, 2*fields[locationField])}
+	const usualLabels, usualLines = 3, 2
+	r := reader{
+		Reader: wire.Reader{Rest: data}, values: make([]int64, 0, min(fields[sampleField]*fields[sampleTypeField], len(data))),
+		labels: make([]Label, 0, usualLabels*fields[sampleField]), lines: make([]Line, 0, usualLines*fields[locationField]),
+	}
 	var types [][2]uint64
 	var periodType [2]uint64
 	var comments []uint64
@@ -80,21 +84,23 @@ func read(data []byte) (*Profile, error) {
 	return p, p.check()
 }
 
-func validText(text []byte) string {
+func validText(text []byte) []byte {
 	if utf8.Valid(text) {
-		return string(text)
+		return text
 	}
-	return strings.ToValidUTF8(string(text), "\ufffd")
+	return bytes.ToValidUTF8(text, []byte("\ufffd"))
 }
 
 // name fills in the head, once all strings are known.
 func (p *Profile) name(types [][2]uint64, periodType [2]uint64, comments []uint64) (ok bool) {
-	ok = len(p.Strings) > 0 && p.Strings[0] == ""
+	ok = len(p.Strings) > 0 && len(p.Strings[0]) == 0
+	size := 0 // many may be one long string
 	text := func(i uint64) string {
-		if ok = ok && i < uint64(len(p.Strings)); !ok {
+		if ok = ok && i < uint64(len(p.Strings)) && size < MaxBytes; !ok {
 			return ""
 		}
-		return p.Strings[i]
+		size += len(p.Strings[i])
+		return string(p.Strings[i])
 	}
 	p.Head.PeriodType = &profile.ValueType{Type: text(periodType[0]), Unit: text(periodType[1])}
 	for _, t := range types {
@@ -107,12 +113,19 @@ func (p *Profile) name(types [][2]uint64, periodType [2]uint64, comments []uint6
 }
 
 func (r *reader) sample() Sample {
-	stack, values, labels := len(r.stacks), len(r.values), len(r.labels)
+	var stack wire.Message
+	values, labels := len(r.values), len(r.labels)
 	in := wire.Reader{Rest: r.Body}
 	for in.Next() && r.hasRoom(len(in.Body)) {
 		switch in.Field {
 		case stackField:
-			r.stacks = in.List(r.stacks)
+			if in.Body == nil {
+				stack = stack.Packed(in.Value)
+			} else if stack == nil {
+				stack = slices.Clip(in.Body)
+			} else {
+				stack = append(stack, in.Body...)
+			}
 		case valuesField:
 			r.scratch = in.List(r.scratch[:0])
 			for _, v := range r.scratch {
@@ -125,14 +138,20 @@ func (r *reader) sample() Sample {
 		}
 	}
 	r.Close(&in)
-	return Sample{r.stacks[stack:], r.values[values:], r.labels[labels:]}
+	return Sample{stack, r.values[values:], r.labels[labels:]}
 }
 
 func (r *reader) location(id *uint64) (l Location) {
-	r.Numbers(id, &l.Mapping, &l.Address)
 	first, in := len(r.lines), wire.Reader{Rest: r.Body}
 	for in.Next() && r.hasRoom(0) {
-		if in.Field == lineField {
+		switch in.Field {
+		case 1:
+			*id = in.Value
+		case 2:
+			l.Mapping = in.Value
+		case 3:
+			l.Address = in.Value
+		case lineField:
 			var line Line
 			in.Numbers(&line.Function, &line.Line, &line.Column)
 			r.lines = append(r.lines, line)
@@ -146,7 +165,7 @@ func (r *reader) location(id *uint64) (l Location) {
 // hasRoom bounds the lists, of which a byte of input can be an entry.
 func (r *reader) hasRoom(numbers int) bool {
 	const maxNumbers = 16 * maxRecords
-	if len(r.labels)+len(r.lines) > maxRecords || len(r.stacks)+len(r.values)+numbers > maxNumbers {
+	if len(r.labels)+len(r.lines) > maxRecords || len(r.values)+numbers > maxNumbers {
 		r.Rest, r.Err = nil, errTooMany
 	}
 	return r.Err == nil

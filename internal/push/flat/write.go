@@ -4,16 +4,12 @@ import "jprof/internal/wire"
 
 // Pprof appends the part as an uncompressed pprof profile, whose ids run from 1.
 func (p *Part) Pprof(out wire.Message) wire.Message {
-	var m, inner wire.Message
+	m, inner := make(wire.Message, 0, 256), make(wire.Message, 0, 256)
 	for _, t := range p.Head.SampleType {
 		out = out.Bytes(sampleTypeField, m[:0].Numbers(1, p.Text(t.Type), p.Text(t.Unit)))
 	}
 	for _, s := range p.Samples {
-		inner = inner[:0]
-		for _, l := range s.Stack {
-			inner = inner.Packed(l)
-		}
-		m, inner = m[:0].Bytes(stackField, inner), inner[:0]
+		m, inner = m[:0].Bytes(stackField, s.Stack), inner[:0]
 		for _, v := range s.Values {
 			inner = inner.Packed(uint64(v))
 		}
@@ -41,7 +37,7 @@ func (p *Part) Pprof(out wire.Message) wire.Message {
 	}
 	out = out.Bytes(periodTypeField, m[:0].Numbers(1, p.Text(p.Head.PeriodType.Type), p.Text(p.Head.PeriodType.Unit)))
 	for _, text := range p.Strings {
-		out = out.Text(stringField, text)
+		out = out.Bytes(stringField, text)
 	}
 	return out.Numbers(timeField, uint64(p.Head.TimeNanos), uint64(p.Head.DurationNanos)).Number(periodField, uint64(p.Head.Period))
 }

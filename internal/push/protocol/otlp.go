@@ -43,19 +43,19 @@ func (otlp) headers(h http.Header) {
 	h.Set("Content-Encoding", "gzip")
 }
 
-func (otlp) relabel(string) flat.Relabel {
-	return func(key, value string) (string, string) {
+func (otlp) form(string) flat.Form {
+	return flat.Form{SystemNames: true, Relabel: func(key, value string) (string, string) {
 		if key == schema.ThreadLabel {
 			key = "thread.name"
 		}
 		return key, value
-	}
+	}}
 }
 
 func (d otlp) encode(o Origin, part *flat.Part) []byte {
 	const resourceField, dictionaryField, childField = 1, 2, 2
 	return gzipped(func(out wire.Message) wire.Message {
-		dict := newDictionary(part)
+		dict := newDictionary(part, out)
 		scope := wire.Message{}.Bytes(1, wire.Message{}.Text(1, "jprof"))
 		identities := dict.identities()
 		// Viewers show the first, and a kind's last type is its amount.
@@ -64,8 +64,9 @@ func (d otlp) encode(o Origin, part *flat.Part) []byte {
 				scope = scope.Bytes(childField, p)
 			}
 		}
-		out = out.Bytes(resourceField, wire.Message{}.Bytes(1, d.resource(o)).Bytes(childField, scope))
-		return out.Bytes(dictionaryField, dict.finish())
+		tables := dict.finish()
+		head := wire.Message{}.Bytes(resourceField, wire.Message{}.Bytes(1, d.resource(o)).Bytes(childField, scope))
+		return slices.Insert(tables, 0, head.Length(dictionaryField, len(tables))...)
 	})
 }
 
@@ -112,9 +113,9 @@ type dictionary struct {
 	attributes map[flat.Label]uint64
 }
 
-func newDictionary(part *flat.Part) *dictionary {
+func newDictionary(part *flat.Part, room wire.Message) *dictionary {
 	const traceID, spanID = 16, 8
-	m := make(wire.Message, 0, part.Size).Bytes(attributeTable, nil).Bytes(stackTable, nil)
+	m := room.Bytes(attributeTable, nil).Bytes(stackTable, nil)
 	m = m.Bytes(linkTable, wire.Message{}.Bytes(1, make([]byte, traceID)).Bytes(2, make([]byte, spanID)))
 	return &dictionary{part, m, map[flat.Label]uint64{}}
 }
@@ -123,7 +124,7 @@ func (d *dictionary) attribute(l flat.Label) uint64 {
 	if d.attributes[l] == 0 {
 		value := wire.Message{}.Number(numberValue, l.Number)
 		if l.Text != 0 {
-			value = wire.Message{}.Text(textValue, d.Strings[l.Text])
+			value = wire.Message{}.Bytes(textValue, d.Strings[l.Text])
 		}
 		d.attributes[l] = uint64(len(d.attributes) + 1)
 		d.encoded = d.encoded.Bytes(attributeTable, wire.Message{}.Number(1, l.Key).Bytes(2, value).Numbers(3, l.Unit))
@@ -133,17 +134,14 @@ func (d *dictionary) attribute(l flat.Label) uint64 {
 
 // identities gives the stack and the attributes of each sample.
 func (d *dictionary) identities() []wire.Message {
-	all, stacks := make([]wire.Message, len(d.Samples)), map[string]uint64{"": 0}
+	all, stacks := make([]wire.Message, len(d.Samples)), make(map[string]uint64, len(d.Samples))
+	stacks[""] = 0
 	var list, m wire.Message
 	for i, s := range d.Samples {
-		list = list[:0]
-		for _, l := range s.Stack {
-			list = list.Packed(l)
-		}
-		stack, known := stacks[string(list)]
+		stack, known := stacks[string(s.Stack)]
 		if !known {
-			stack, m = uint64(len(stacks)), m[:0].Bytes(1, list)
-			stacks[string(list)], d.encoded = stack, d.encoded.Bytes(stackTable, m)
+			stack, m = uint64(len(stacks)), m[:0].Bytes(1, s.Stack)
+			stacks[string(s.Stack)], d.encoded = stack, d.encoded.Bytes(stackTable, m)
 		}
 		list = list[:0]
 		for _, l := range s.Labels {
@@ -158,11 +156,11 @@ var frameTypes = map[string]string{schema.JavaMapping: "jvm", schema.StubMapping
 
 func (d *dictionary) finish() wire.Message {
 	const lineField, attributesField = 3, 4
-	var m, inner wire.Message
+	m, inner := make(wire.Message, 0, 256), make(wire.Message, 0, 256)
 	frameType := make([]wire.Message, len(d.Mappings))
 	for i, f := range d.Mappings {
 		if i > 0 {
-			l := flat.Label{Key: d.Text("profile.frame.type"), Text: d.Text(cmp.Or(frameTypes[d.Strings[f.File]], "native"))}
+			l := flat.Label{Key: d.Text("profile.frame.type"), Text: d.Text(cmp.Or(frameTypes[string(d.Strings[f.File])], "native"))}
 			frameType[i] = wire.Message{}.Bytes(attributesField, wire.Message{}.Packed(d.attribute(l)))
 		}
 		d.encoded = d.encoded.Bytes(mappingTable, m[:0].Numbers(1, f.Start, f.Limit, f.Offset, f.File))
@@ -180,7 +178,7 @@ func (d *dictionary) finish() wire.Message {
 		d.encoded = d.encoded.Bytes(functionTable, m)
 	}
 	for _, text := range d.Strings {
-		d.encoded = d.encoded.Text(stringTable, text)
+		d.encoded = d.encoded.Bytes(stringTable, text)
 	}
 	return d.encoded
 }

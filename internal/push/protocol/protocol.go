@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -39,7 +38,7 @@ func (o Origin) id(part *flat.Part, column int) []byte {
 type dialect interface {
 	path() string
 	headers(http.Header)
-	relabel(service string) flat.Relabel
+	form(service string) flat.Form
 	encode(Origin, *flat.Part) []byte
 	// accepted checks the answer that came with a status of success.
 	accepted(contentType string, body []byte) *Failure
@@ -53,15 +52,24 @@ type packer struct {
 	gzip  *gzip.Writer
 }
 
-var packers = sync.Pool{New: func() any {
-	w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
-	return &packer{gzip: w}
-}}
+// spare is no sync.Pool, which every other collection would empty.
+var spare = make(chan *packer, 1)
 
 // gzipped compresses what fill appends.
 func gzipped(fill func(wire.Message) wire.Message) []byte {
-	p := packers.Get().(*packer)
-	defer packers.Put(p)
+	var p *packer
+	select {
+	case p = <-spare:
+	default:
+		w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
+		p = &packer{gzip: w}
+	}
+	defer func() {
+		select {
+		case spare <- p:
+		default:
+		}
+	}()
 	p.plain = fill(p.plain[:0])
 	packed := bytes.NewBuffer(make([]byte, 0, len(p.plain)/2))
 	p.gzip.Reset(packed)

@@ -90,7 +90,7 @@ func TestSeriesStayFew(t *testing.T) {
 	seen := map[string]map[string]bool{}
 	for i := range 1000 {
 		for _, key := range []string{"thread", "class", "http.route", "user", "span_id", fmt.Sprint("key", i)} {
-			key, value := p.relabel("shop")(key, fmt.Sprint("worker-", i))
+			key, value := p.form("shop").Relabel(key, fmt.Sprint("worker-", i))
 			if seen[key] == nil {
 				seen[key] = map[string]bool{}
 			}
@@ -136,7 +136,7 @@ func FuzzEncode(f *testing.F) {
 		}
 		push, _ := newPyroscope(nil, nil)
 		for _, d := range []dialect{push, otlp{}} {
-			next := func() *flat.Part { return whole.Next(0, flat.Limits{Bytes: 1000, Samples: 10}, d.relabel("")) }
+			next := func() *flat.Part { return whole.Next(0, flat.Limits{Bytes: 1000, Samples: 10}, d.form("")) }
 			if next() != nil && !bytes.Equal(d.encode(Origin{}, next()), d.encode(Origin{}, next())) {
 				t.Error("two encodings differ")
 			}

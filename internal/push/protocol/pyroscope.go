@@ -40,8 +40,9 @@ func (*pyroscope) headers(h http.Header) {
 	h.Set("Connect-Protocol-Version", "1")
 }
 
-func (p *pyroscope) relabel(service string) flat.Relabel {
-	return func(key, value string) (string, string) { return p.series.relabel(service, key, value) }
+// form has no system names, which the server counts against its limits and does not show.
+func (p *pyroscope) form(service string) flat.Form {
+	return flat.Form{Relabel: func(key, value string) (string, string) { return p.series.relabel(service, key, value) }}
 }
 
 func (p *pyroscope) encode(o Origin, part *flat.Part) []byte {
@@ -65,8 +66,10 @@ func (p *pyroscope) encode(o Origin, part *flat.Part) []byte {
 	}
 	part.Head.PeriodType.Type = labelName(part.Head.PeriodType.Type)
 	id := o.id(part, 0)
-	sample := wire.Message{}.Bytes(1, gzipped(part.Pprof)).Text(2, fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]))
-	return wire.Message{}.Bytes(seriesField, series.Bytes(sampleField, sample))
+	packed := gzipped(part.Pprof)
+	sample := wire.Message{}.Text(2, fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])).Length(1, len(packed))
+	series = append(series.Length(sampleField, len(sample)+len(packed)), sample...)
+	return slices.Insert(packed, 0, append(wire.Message{}.Length(seriesField, len(series)+len(packed)), series...)...)
 }
 
 func (*pyroscope) accepted(contentType string, _ []byte) *Failure {

@@ -47,8 +47,8 @@ func (s *Server) Exposes() bool {
 	return (token != "" || len(s.secrets) > 0) && s.url.Scheme == "http" && host != "localhost" && !net.ParseIP(host).IsLoopback()
 }
 
-// Relabel gives the form in which this server gets the labels of a service's samples.
-func (s *Server) Relabel(service string) flat.Relabel { return s.dialect.relabel(service) }
+// Form is how this server wants a service's profiles.
+func (s *Server) Form(service string) flat.Form { return s.dialect.form(service) }
 
 // Send makes one request. It gives nil if the server has acknowledged the part, which it uses up.
 func (s *Server) Send(ctx context.Context, o Origin, part *flat.Part) *Failure {
