@@ -67,21 +67,38 @@ func discoverLater() {
 }
 
 // count answers control.Count.
-func (s *server) count(g *guest, patterns string) (reply control.Reply, err error) {
+func (s *server) count(g *guest, patterns string) control.Reply {
 	if g.watch == nil {
 		g.watch = api.NewWatch(strings.Split(patterns, "\n"))
+		s.counting.Store(g, nil)
 	}
 	if s.attached.Load() {
 		api.Discover()
 	}
-	reply.Profile, err = g.watch.Read()
-	return reply, err
+	return control.Reply{Profile: g.watch.Read()}
+}
+
+func (s *server) endCount(g *guest) {
+	if _, counts := s.counting.LoadAndDelete(g); counts {
+		g.watch.Close()
+	}
+}
+
+// finishCounts offers the last values to those who are counting, and adds them to guests.
+func (s *server) finishCounts(guests map[*guest]bool) {
+	for key := range s.counting.Range {
+		g := key.(*guest)
+		select {
+		case g.updates <- control.Reply{Final: true, Profile: g.watch.Read()}:
+			guests[g] = true
+		default: // it is recording too, and has its last profile
+		}
+	}
 }
 
 // lastValues serves control.CountInto.
 type lastValues struct {
 	folder, path string
-	patterns     []string
 	watch        *api.Watch
 }
 
@@ -96,25 +113,15 @@ func (l *lastValues) begin() error {
 	if err != nil {
 		return err
 	}
-	l.patterns, l.path = strings.Split(string(text), "\n"), filepath.Join(l.folder, name)
-	l.watch = api.NewWatch(l.patterns)
+	l.watch, l.path = api.NewWatch(strings.Split(string(text), "\n")), filepath.Join(l.folder, name)
 	return os.WriteFile(l.path, nil, 0o600)
 }
 
-// end removes the file if there are no values, since an empty one is that of a JVM that was killed.
 func (l *lastValues) end() {
 	if l.watch == nil {
 		return
 	}
-	values, err := l.watch.Read()
-	if err != nil {
-		for _, pattern := range l.patterns {
-			values = control.AppendProblem(values, pattern, err)
-		}
-	}
-	if len(values) == 0 {
-		_ = os.Remove(l.path)
-	} else if file, err := output.New(l.path); err == nil { // or else jprof stat has gone
-		_ = file.Write(output.Bytes(values))
+	if file, err := output.New(l.path); err == nil { // or else jprof stat has gone
+		_ = file.Write(output.Bytes(append([]byte{'\n'}, l.watch.Read()...)))
 	}
 }

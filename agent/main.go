@@ -48,8 +48,8 @@ func (a *agent) answer(command int, text string) int {
 		}
 		err = a.attach(text)
 	case C.JPROF_DEATH:
-		a.close()
 		a.last.end()
+		a.close()
 	case C.JPROF_API_START:
 		err = a.programStarts(text)
 	case C.JPROF_API_STOP:

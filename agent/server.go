@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,7 @@ type server struct {
 	identify sync.Once
 	build    string
 	attached atomic.Bool // the Java API may have been loaded before the agent
+	counting sync.Map    // the guests that have a watch
 }
 
 // listen may come again, when something has deleted the socket.
@@ -48,7 +50,9 @@ func (s *server) close() {
 	if s.listener != nil {
 		s.listener.Close()
 	}
-	guests := s.recorder.exit()
+	guests := map[*guest]bool{}
+	maps.Copy(guests, s.recorder.exit())
+	s.finishCounts(guests)
 	patience := time.After(2 * time.Second)
 	for g := range guests {
 		select {
@@ -84,9 +88,8 @@ func (s *server) serve(conn *control.Conn) {
 	g := &guest{updates: make(chan control.Reply, 1), gone: make(chan struct{})}
 	s.converse(conn, g)
 	close(g.gone)
-	if _ = conn.Close(); g.watch != nil {
-		g.watch.Close()
-	}
+	_ = conn.Close()
+	s.endCount(g)
 	if !shim.Dead() {
 		_, _ = s.recorder.leave(g, false)
 		s.recorder.rest()
@@ -140,7 +143,7 @@ func (s *server) handle(request control.Request, g *guest) (reply control.Reply,
 	}
 	switch request.Command {
 	case control.Count:
-		return s.count(g, request.Options)
+		return s.count(g, request.Options), nil
 	case control.Join:
 		return s.recorder.join(g, request.Options)
 	case control.Leave:

@@ -100,12 +100,14 @@ public final class Recorder extends Event {
 
     @Override
     void read(Readings to, String name, String description) {
+        to.explainParts(name, ":MED");
         to.total(name + ":CNT", "", description, value());
         to.total(name + ":SUM", "", description, sum.sum());
         String[] quartiles = {":MIN", ":Q1", ":MED", ":Q3", ":MAX"};
         for (int i = 0; i < quartiles.length; i++) {
             if (to.wants(name + quartiles[i])) {
-                to.add(name + quartiles[i], "", description, true, quantile(i / 4.0), "");
+                double value = quantile(i / 4.0);
+                to.add(name + quartiles[i], "", description, true, value, Double.isNaN(value) ? "nothing has been recorded" : "");
             }
         }
     }

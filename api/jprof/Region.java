@@ -102,6 +102,7 @@ final class Region {
     static void readAll(Readings to, String[] perfEvents) {
         for (Region region : ALL.values()) {
             String prefix = Readings.name(LIBRARY, region.name) + ':';
+            to.explainParts(Readings.name(LIBRARY, region.name), ":cpu");
             to.total(prefix + "calls", "", "times that the region was entered", region.calls.sum());
             for (int i = 0; i < FIXED.length; i++) {
                 to.total(prefix + FIXED[i][0], FIXED[i][1], FIXED[i][2], region.totals[i].sum());

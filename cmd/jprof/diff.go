@@ -60,7 +60,7 @@ func similarity(c *cli.Context, a, b *model.Profile) error {
 }
 
 func changes(c *cli.Context, a, b *model.Profile) error {
-	by, err := choice(c, "by", model.Groupings...)
+	by, err := grouping(c)
 	if err != nil {
 		return err
 	}

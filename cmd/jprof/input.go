@@ -36,7 +36,20 @@ func unfoldFlag() cli.Flag {
 }
 
 func byFlag() cli.Flag {
-	return &cli.StringFlag{Name: "by", Value: string(model.ByMethod), Usage: "group by `WHAT`: method, line, class, package or thread"}
+	return &cli.StringFlag{Name: "by", Value: string(model.ByMethod), Usage: "group by `WHAT`: method, line, class, package, thread, or label:KEY"}
+}
+
+// grouping reads --by.
+func grouping(c *cli.Context) (model.By, error) {
+	word, key, _ := strings.Cut(strings.Replace(c.String("by"), "label=", "label:", 1), ":")
+	if key = strings.TrimSpace(key); key != "" && strings.EqualFold(strings.TrimSpace(word), "label") {
+		return model.ByLabel(key), nil
+	}
+	by, err := choice(c, "by", model.Groupings...)
+	if err != nil {
+		return by, fmt.Errorf("%w, or label:KEY for the values of a label", err)
+	}
+	return by, nil
 }
 
 func rowsFlag(what string) cli.Flag {
@@ -131,7 +144,11 @@ func readModel(c *cli.Context, files ...string) (*model.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return model.New(p, s)
+	m, err := model.New(p, s)
+	if by, bad := grouping(c); err == nil && bad == nil {
+		err = m.CheckGrouping(by)
+	}
+	return m, err
 }
 
 // protectInputs keeps a report from taking the place of its profile.

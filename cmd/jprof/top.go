@@ -4,20 +4,19 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"jprof/internal/live"
-	"jprof/internal/model"
 	"jprof/internal/report"
 )
 
 func topCommand() *cli.Command {
 	return &cli.Command{
-		Name: "top", Usage: "rank methods, lines, classes, packages or threads, of a profile or live", ArgsUsage: "[FILE...] | " + targetUsage,
+		Name: "top", Usage: "rank methods, lines, classes, packages, threads or labels, of a profile or live", ArgsUsage: "[FILE...] | " + targetUsage,
 		Flags:  append(reportFlags(byFlag(), &cli.StringFlag{Name: "sort", Value: "self", Usage: "rank by `COLUMN`: self or total"}, rowsFlag("rows")), liveFlags()...),
 		Action: top,
 	}
 }
 
 func top(c *cli.Context) error {
-	by, err := choice(c, "by", model.Groupings...)
+	by, err := grouping(c)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/model"
 	"jprof/internal/report"
 )
 
@@ -19,7 +18,7 @@ func treeCommand() *cli.Command {
 }
 
 func tree(c *cli.Context) error {
-	by, err := choice(c, "by", model.Groupings...)
+	by, err := grouping(c)
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,10 @@ package api
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +31,7 @@ type column struct {
 	event    perfevent.Event
 	anchor   int
 	watchers int
+	userOnly bool // for want of privilege
 }
 
 var (
@@ -104,6 +107,7 @@ func want(name string) (int, error) {
 	if err == nil {
 		e.Attr.Size, e.Attr.Read_format = unix.PERF_ATTR_SIZE_VER7, unix.PERF_FORMAT_TOTAL_TIME_ENABLED|unix.PERF_FORMAT_TOTAL_TIME_RUNNING
 		c.event, c.anchor, err = e.Anchor()
+		c.userOnly = c.event.Name != e.Name
 	}
 	if err != nil {
 		return 0, err
@@ -119,26 +123,41 @@ func want(name string) (int, error) {
 }
 
 // Read gives the events' values in the form that control.ParseCounters takes.
-func (w *Watch) Read() ([]byte, error) {
-	var problems []byte
-	names := make([]string, C.JPROF_REGION_EVENTS)
-	mu.Lock()
-	for _, pattern := range w.patterns {
-		err := w.missing[pattern]
-		if i, ok := w.columns[pattern]; ok {
-			if errno := word(&C.jprof_region_events[i].refused).Load(); errno != 0 {
-				err = perfevent.Explain(columns[i].event, unix.Errno(errno))
-			} else {
-				names[i] = columns[i].name
-			}
-		}
-		if err != nil {
-			problems = control.AppendProblem(problems, pattern, err)
+func (w *Watch) Read() []byte {
+	names, userOnly, problems := w.perfEvents()
+	data, err := read(w.patterns, names)
+	var values []control.Counter
+	if err == nil {
+		values, err = control.ParseCounters(data)
+	}
+	for i, c := range values {
+		if slices.ContainsFunc(userOnly, func(name string) bool {
+			return strings.HasPrefix(c.Name, regionPrefix) && strings.HasSuffix(c.Name, ":"+name)
+		}) {
+			values[i].Note = "without the kernel's part, which the JVM's user may not count"
 		}
 	}
-	mu.Unlock()
-	values, err := read(w.patterns, names)
-	return append(values, problems...), err
+	for _, pattern := range w.patterns {
+		if problem := cmp.Or(problems[pattern], err); problem != nil {
+			values = append(values, control.Counter{Name: pattern, Problem: problem.Error()})
+		}
+	}
+	return control.FormatCounters(values)
+}
+
+// perfEvents names the columns that work, and says for each other pattern why its own does not.
+func (w *Watch) perfEvents() (names, userOnly []string, problems map[string]error) {
+	mu.Lock()
+	defer mu.Unlock()
+	names, problems = make([]string, C.JPROF_REGION_EVENTS), maps.Clone(w.missing)
+	for pattern, i := range w.columns {
+		if errno := word(&C.jprof_region_events[i].refused).Load(); errno != 0 {
+			problems[pattern] = perfevent.Explain(columns[i].event, unix.Errno(errno))
+		} else if names[i] = columns[i].name; columns[i].userOnly {
+			userOnly = append(userOnly, names[i])
+		}
+	}
+	return names, userOnly, problems
 }
 
 // Close ends what only this watch has needed.

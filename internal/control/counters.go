@@ -10,12 +10,12 @@ import (
 
 // Count asks for the software-defined events that match the patterns in Options, one to a line. They
 // come in the place of a profile. A connection's first request fixes the patterns, and regions count
-// from then until it closes.
+// from then until it closes. A JVM that exits sends a Final reply unasked.
 const Count Command = "count"
 
 // CountInto and a folder take the place of the agent's options, for a command that jprof stat launches.
 // The folder has the patterns in PatternsFile. Each JVM adds an empty file with the name of its socket,
-// and at its exit replaces that with its last values.
+// and at its exit replaces that with one byte and its last values.
 const (
 	CountInto    = "count="
 	PatternsFile = "patterns"
@@ -27,9 +27,10 @@ type Counter struct {
 	Level                   bool // it is no running total
 	Value                   float64
 	Problem                 string // why it has no value
+	Note                    string // what its value leaves out
 }
 
-const counterFields = 6
+const counterFields = 7
 
 // ParseCounters reads what api/jprof/Readings.java writes: the fields of each Counter in order, each
 // ended by a zero byte.
@@ -43,12 +44,21 @@ func ParseCounters(data []byte) (counters []Counter, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("its counters are unreadable: %w", err)
 		}
-		counters = append(counters, Counter{f[0], f[1], f[2], f[3] == "level", value, f[5]})
+		counters = append(counters, Counter{f[0], f[1], f[2], f[3] == "level", value, f[5], f[6]})
 	}
 	return counters, nil
 }
 
-// AppendProblem adds a Counter that has no value.
-func AppendProblem(data []byte, name string, problem error) []byte {
-	return fmt.Appendf(data, "%s\x00\x00\x00total\x000\x00%v\x00", name, problem)
+// FormatCounters is the reverse of ParseCounters.
+func FormatCounters(counters []Counter) (data []byte) {
+	for _, c := range counters {
+		kind := "total"
+		if c.Level {
+			kind = "level"
+		}
+		for _, field := range []string{c.Name, c.Unit, c.Description, kind, strconv.FormatFloat(c.Value, 'g', -1, 64), c.Problem, c.Note} {
+			data = append(append(data, strings.ReplaceAll(field, "\x00", " ")...), 0)
+		}
+	}
+	return data
 }

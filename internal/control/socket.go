@@ -21,6 +21,14 @@ func SocketName(namespace uint64, pid int) string { return socketPrefix(namespac
 
 func socketPrefix(namespace uint64) string { return fmt.Sprintf(".jprof-%d-", namespace) }
 
+// IsSocketName reports whether SocketName could have made a name.
+func IsSocketName(name string) bool {
+	var namespace uint64
+	var pid int
+	_, err := fmt.Sscanf(name, ".jprof-%d-%d", &namespace, &pid)
+	return err == nil && name == SocketName(namespace, pid)
+}
+
 // OwnSocketName is that of the calling process.
 func OwnSocketName() (string, error) {
 	namespace, err := ownNamespace()

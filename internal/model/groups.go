@@ -19,7 +19,7 @@ const (
 	ByThread  By = "thread"
 )
 
-// Groupings lists every By.
+// Groupings lists every By but those of ByLabel.
 var Groupings = []By{ByMethod, ByLine, ByClass, ByPackage, ByThread}
 
 // Groups numbers the groups of a profile's frames in the order of their names.
@@ -29,17 +29,18 @@ type Groups struct {
 
 	profile *Profile
 	ofFrame []int32
-	threads map[string][]int32 // for ByThread, each thread's stack of one frame
+	name    func(Sample) string // for ByThread and ByLabel
+	named   map[string][]int32  // each such name's stack of one frame
 }
 
-// Group sorts the frames into groups. ByThread makes each stack one frame, its thread.
+// Group sorts the frames into groups. ByThread and ByLabel make each stack one frame.
 func (m *Profile) Group(by By) *Groups {
-	g, frames := &Groups{profile: m}, m.Frames
-	if by == ByThread {
-		g.threads, frames = map[string][]int32{}, nil
+	g, frames := &Groups{profile: m, name: m.sampleName(by)}, m.Frames
+	if g.name != nil {
+		g.named, frames = map[string][]int32{}, nil
 		for _, s := range m.Samples {
-			if g.threads[s.Thread] == nil {
-				g.threads[s.Thread], frames = []int32{int32(len(frames))}, append(frames, Frame{Name: s.Thread})
+			if name := g.name(s); g.named[name] == nil {
+				g.named[name], frames = []int32{int32(len(frames))}, append(frames, Frame{Name: name})
 			}
 		}
 	}
@@ -60,8 +61,8 @@ func (m *Profile) Group(by By) *Groups {
 }
 
 func (g *Groups) frames(s Sample) []int32 {
-	if g.threads != nil {
-		return g.threads[s.Thread]
+	if g.name != nil {
+		return g.named[g.name(s)]
 	}
 	return s.Stack
 }
@@ -80,7 +81,7 @@ func (f Frame) groupName(by By) string {
 	return f.Name
 }
 
-// Of is the group of a frame. It does not apply to ByThread.
+// Of is the group of a frame. It does not apply to ByThread and ByLabel.
 func (g *Groups) Of(frame int) int32 { return g.ofFrame[frame] }
 
 // AppendStack adds the groups of a sample's frames to stack, root first.

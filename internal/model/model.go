@@ -48,6 +48,7 @@ type Sample struct {
 	Values     []int64
 	Thread     string
 	ThreadKind string
+	Labels     map[string][]string
 	Waiting    bool // its wall time is not that of a running thread
 }
 
@@ -148,7 +149,7 @@ func (m *Profile) addSamples(p *profile.Profile) error {
 			}
 		}
 		m.Samples[i] = Sample{
-			Stack: slices.Clip(stacks[from:]), Values: s.Value,
+			Stack: slices.Clip(stacks[from:]), Values: s.Value, Labels: labelsOf(s),
 			Thread: cmp.Or(label(s, schema.ThreadLabel), "[no thread]"), ThreadKind: label(s, schema.ThreadKindLabel),
 			Waiting: cmp.Or(label(s, schema.StateLabel), schema.Running) != schema.Running,
 		}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/google/pprof/profile"
+
+	"jprof/internal/schema"
 )
 
 // Selection picks a sample type and samples. Its zero value is the default type and every sample.
@@ -56,7 +58,7 @@ func (s Selection) typeIndex(p *profile.Profile) (int, error) {
 	want := cmp.Or(strings.TrimSpace(s.Type), p.DefaultSampleType)
 	var names []string
 	for i, t := range p.SampleType {
-		if strings.EqualFold(t.Type, want) {
+		if strings.EqualFold(t.Type, want) || strings.EqualFold(t.Type, schema.CounterType(want)) {
 			return i, nil
 		}
 		names = append(names, t.Type)

@@ -43,12 +43,17 @@ func (m *Profile) foldIdle() {
 // ChargeWaitsToCallers drops the JDK's frames from the top of each wait. Every wait ends in the same
 // few methods, so a ranking by those would name no part of the program.
 func (m *Profile) ChargeWaitsToCallers() {
-	if name := m.Type().Name; !m.foldsWaits || name != schema.Wall && name != schema.Delay {
+	name := m.Type().Name
+	if !m.foldsWaits || name != schema.Wall && name != schema.Delay && name != schema.ContextSwitches {
 		return
 	}
 	for i, s := range m.Samples {
 		end := len(s.Stack)
-		for (s.Waiting || m.Type().Name == schema.Delay) && end > 0 && schema.InJDK(m.Frames[s.Stack[end-1]].Name) {
+		// A context switch has native frames too.
+		for name == schema.ContextSwitches && end > 0 && m.Frames[s.Stack[end-1]].Kind != Java {
+			end--
+		}
+		for (s.Waiting || name != schema.Wall) && end > 0 && schema.InJDK(m.Frames[s.Stack[end-1]].Name) {
 			end--
 		}
 		if end > 0 {

@@ -131,7 +131,9 @@ func (s Summary) Warn(out *display.Screen) {
 			out.Prose(display.Yellow, "%s", comment)
 		}
 	}
-	if s.TooFew {
+	if s.TooFew && s.Type.Unit == "count" && s.Type.Name != schema.Samples {
+		out.Prose(display.Yellow, "Too few samples to rank: profile for longer.")
+	} else if s.TooFew {
 		out.Prose(display.Yellow, "Too few samples to rank: profile for longer, or with a shorter --interval.")
 	}
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"jprof/internal/display"
 	"jprof/internal/model"
@@ -14,6 +15,7 @@ type Top struct {
 	By      model.By `json:"by"`
 	Rows    []Row    `json:"rows"`
 	Omitted int      `json:"omitted_rows"`
+	Labels  []string `json:"labels,omitempty"` // the keys that the program has set
 }
 
 // Row is a group, or a node of a tree.
@@ -26,7 +28,7 @@ type Row struct {
 // NewTop keeps the heaviest rows, by self or by total. A limit of 0 keeps all.
 func NewTop(m *model.Profile, by model.By, byTotal bool, limit int) *Top {
 	m.ChargeWaitsToCallers()
-	t := &Top{Summary: Summarise(m), By: by, Rows: []Row{}}
+	t := &Top{Summary: Summarise(m), By: by, Rows: []Row{}, Labels: m.ProgramLabels()}
 	groups := m.Group(by)
 	for i, w := range groups.Weights(m.Selected) {
 		if w != (model.Weight{}) {
@@ -63,5 +65,9 @@ func (t *Top) Text(out *display.Screen) {
 	}
 	if t.Omitted > 0 {
 		out.Prose(display.Dim, "Rows left out: %d; jprof top -n 0 shows all.", t.Omitted)
+	}
+	if _, byLabel := t.By.Label(); len(t.Labels) > 0 && !byLabel {
+		keys, _ := First(t.Labels, 8)
+		out.Prose(display.Dim, "Labels: %s; jprof top --by %s ranks the values of one.", strings.Join(keys, ", "), model.ByLabel(keys[0]))
 	}
 }
