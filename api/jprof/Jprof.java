@@ -66,8 +66,8 @@ public final class Jprof {
     /**
      * Labels the calling thread's samples until the scope is closed. The key then has its earlier value again.
      *
-     * @param key such as {@code endpoint}; it is cut at 48 bytes of UTF-8
-     * @param value is cut at 192 bytes; null or empty takes the label off
+     * @param key such as {@code endpoint}; it is cut at 56 chars
+     * @param value is cut at 200 chars; null or empty takes the label off
      * @return a scope for try-with-resources
      */
     public static Scope label(String key, String value) {

@@ -26,8 +26,12 @@ final class LabelScope implements Scope {
         // Closing an outer scope has closed this one.
         if (label.generation == generation && label.scopes > outer) {
             label.scopes = outer;
-            label.generation += outer == 0 ? 1 : 0;
-            label.set(earlier);
+            if (outer == 0) {
+                label.generation++;
+                label.clear();
+            } else {
+                label.set(earlier);
+            }
         }
     }
 }

@@ -2,7 +2,6 @@ package jprof;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.concurrent.atomic.AtomicReferenceArray;
 
 /**
  * Finds a thread's labels by its id, so that they follow a virtual thread from carrier to carrier. The agent has
@@ -12,28 +11,42 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
  * released, and the levels in use follow the number of threads that are alive at once.
  */
 final class LabelTable {
-    private static final int LEVELS = 24;
+    private static final int LEVELS = 40;
     private static final int FIRST_SIZE = 1 << 10;
-    private static final int DOUBLINGS = 8;
+    private static final int DOUBLINGS = 7;
 
     private static final Level FIRST = new Level(0);
+    private static final ThreadLabels[] FIRST_PLACES = FIRST.places;
+
+    private static final Object[] LOCKS = new Object[64];
+
+    static {
+        for (int i = 0; i < LOCKS.length; i++) {
+            LOCKS[i] = new Object();
+        }
+    }
 
     private LabelTable() {}
+
+    private static Object lockOf(int place) {
+        return LOCKS[place % LOCKS.length];
+    }
 
     /** One level's places. */
     static final class Level {
         final int number;
-        final AtomicReferenceArray<ThreadLabels> places;
+        /** A thread reads its own place without a lock. */
+        final ThreadLabels[] places;
         volatile Level next;
         private volatile ByteBuffer memory;
 
         Level(int number) {
             this.number = number;
-            places = new AtomicReferenceArray<>(FIRST_SIZE << Math.min(number, DOUBLINGS));
+            places = new ThreadLabels[FIRST_SIZE << Math.min(number, DOUBLINGS)];
         }
 
         int placeOf(long id) {
-            return (int) id & places.length() - 1;
+            return (int) id & places.length - 1;
         }
 
         synchronized Level grow() {
@@ -54,10 +67,19 @@ final class LabelTable {
     }
 
     @SuppressWarnings("deprecation") // its successor came with Java 19
+    static long idOf(Thread thread) {
+        return thread.getId();
+    }
+
     static ThreadLabels of(Thread thread) {
-        long id = thread.getId();
+        long id = idOf(thread);
+        ThreadLabels labels = FIRST_PLACES[(int) id & FIRST_SIZE - 1];
+        return labels != null && labels.id == id && labels.get() == thread ? labels : search(thread, id);
+    }
+
+    private static ThreadLabels search(Thread thread, long id) {
         for (Level level = FIRST; level != null; level = level.next) {
-            ThreadLabels labels = level.places.get(level.placeOf(id));
+            ThreadLabels labels = level.places[level.placeOf(id)];
             if (labels != null && labels.id == id && labels.get() == thread) {
                 return labels;
             }
@@ -68,11 +90,9 @@ final class LabelTable {
     private static ThreadLabels add(Thread thread, long id) {
         for (Level level = FIRST; level != null; level = level.next != null ? level.next : level.grow()) {
             int place = level.placeOf(id);
-            ThreadLabels old = level.places.get(place);
-            if (old == null || old.retire()) {
-                ThreadLabels labels = new ThreadLabels(thread, id, level);
-                if (level.places.compareAndSet(place, old, labels)) {
-                    return labels;
+            synchronized (lockOf(place)) {
+                if (level.places[place] == null || level.places[place].hasEnded()) {
+                    return level.places[place] = new ThreadLabels(thread, id, level);
                 }
             }
         }
@@ -82,10 +102,11 @@ final class LabelTable {
     /** Shows the agent the scopes that were opened before it came. */
     static void publish() {
         for (Level level = FIRST; level != null; level = level.next) {
-            for (int place = 0; place < level.places.length(); place++) {
-                ThreadLabels labels = level.places.get(place);
-                if (labels != null) {
-                    labels.publish(false);
+            for (int place = 0; place < level.places.length; place++) {
+                synchronized (lockOf(place)) {
+                    if (level.places[place] != null) {
+                        level.places[place].publish(false);
+                    }
                 }
             }
         }

@@ -1,7 +1,9 @@
 package jprof;
 
 import java.lang.ref.WeakReference;
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -9,17 +11,23 @@ import java.util.Objects;
 /** One thread's labels. Only that thread changes them. */
 final class ThreadLabels extends WeakReference<Thread> {
     private static final int MOST = 16;
+    private static final int LONGEST_BY_WORDS = 20;
 
     final long id;
     /** The thread's innermost region. */
     Region.Visit visit;
-    /** The agent's memory, once the thread itself keeps it up to date. */
-    ByteBuffer memory;
+    /**
+     * The agent's memory, once the thread itself keeps it up to date. The compiler does not know that a signal handler
+     * reads it, but drops no store across the read of a volatile field.
+     */
+    volatile ByteBuffer memory;
 
     private final LabelTable.Level level;
+    private CharBuffer chars;
+    private char[] scratch;
     private Label first;
     private int count;
-    /** Set when no other thread may publish these labels any more. */
+    /** Set once the thread has published its labels itself. */
     private boolean settled;
 
     ThreadLabels(Thread thread, long id, LabelTable.Level level) {
@@ -46,20 +54,58 @@ final class ThreadLabels extends WeakReference<Thread> {
             free = label.scopes == 0 ? label : free;
         }
         if (count < MOST && level != null) {
-            free = first = new Label(this, key, address(count++), first);
+            int longAddress = MOST * level.places.length * Label.SIZE + index(count) * Label.LONG_SIZE;
+            free = first = new Label(this, key, address(count++), longAddress, first);
             if (memory != null) {
                 memory.putInt(address(0) + Label.COUNT, count);
             }
         } else if (free == null) {
-            return new Label(new ThreadLabels(null, 0, null), key, 0, null); // which nobody sees
+            return new Label(new ThreadLabels(null, 0, null), key, 0, 0, null); // which nobody sees
         }
         free.rename(key);
         return free;
     }
 
     /** The labels with one number lie together, so that the pages of those that no thread uses stay untouched. */
+    private int index(int number) {
+        return number * level.places.length + level.placeOf(id);
+    }
+
     private int address(int number) {
-        return (number * level.places.length() + level.placeOf(id)) * Label.SIZE;
+        return index(number) * Label.SIZE;
+    }
+
+    void write(ByteBuffer to, int address, String text, int size) {
+        if (size > LONGEST_BY_WORDS) {
+            writeInBulk(to, address, text, size);
+        } else if (size >= 4) {
+            writeWord(to, address, text, 0);
+            writeWord(to, address, text, size - 4); // it may overlap another
+            for (int i = 4; i < size - 4; i += 4) {
+                writeWord(to, address, text, i);
+            }
+        } else {
+            for (int i = 0; i < size; i++) {
+                to.putChar(address + 2 * i, text.charAt(i));
+            }
+        }
+    }
+
+    private static void writeWord(ByteBuffer to, int address, String text, int i) {
+        to.putLong(address + 2 * i, text.charAt(i) | (long) text.charAt(i + 1) << 16 | (long) text.charAt(i + 2) << 32
+                | (long) text.charAt(i + 3) << 48);
+    }
+
+    /** The cast is for Java 8, if a later compiler builds this. */
+    @SuppressWarnings("cast")
+    private void writeInBulk(ByteBuffer to, int address, String text, int size) {
+        if (scratch == null || scratch.length < size) {
+            chars = to.asCharBuffer();
+            scratch = new char[size + 16];
+        }
+        text.getChars(0, size, scratch, 0);
+        ((Buffer) chars).position(address / 2);
+        chars.put(scratch, 0, size);
     }
 
     /** Starts to keep the agent's memory up to date, if the agent has come. */
@@ -90,16 +136,9 @@ final class ThreadLabels extends WeakReference<Thread> {
         }
     }
 
-    /** Gives up the place in the table if the thread has ended. */
-    boolean retire() {
+    boolean hasEnded() {
         Thread thread = get();
-        if (thread != null && thread.isAlive()) {
-            return false;
-        }
-        synchronized (this) {
-            settled = true;
-        }
-        return true;
+        return thread == null || !thread.isAlive();
     }
 
     Labels copy() {

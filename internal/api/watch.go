@@ -124,18 +124,18 @@ func want(name string) (int, error) {
 
 // Read gives the events' values in the form that control.ParseCounters takes.
 func (w *Watch) Read() []byte {
-	names, userOnly, problems := w.perfEvents()
+	working, problems := w.perfEvents()
+	var names []string
+	for _, c := range working {
+		names = append(names, c.name)
+	}
 	data, err := read(w.patterns, names)
 	var values []control.Counter
 	if err == nil {
 		values, err = control.ParseCounters(data)
 	}
-	for i, c := range values {
-		if slices.ContainsFunc(userOnly, func(name string) bool {
-			return strings.HasPrefix(c.Name, regionPrefix) && strings.HasSuffix(c.Name, ":"+name)
-		}) {
-			values[i].Note = "without the kernel's part, which the JVM's user may not count"
-		}
+	for _, c := range working {
+		c.describe(values)
 	}
 	for _, pattern := range w.patterns {
 		if problem := cmp.Or(problems[pattern], err); problem != nil {
@@ -145,19 +145,31 @@ func (w *Watch) Read() []byte {
 	return control.FormatCounters(values)
 }
 
-// perfEvents names the columns that work, and says for each other pattern why its own does not.
-func (w *Watch) perfEvents() (names, userOnly []string, problems map[string]error) {
+// perfEvents gives the columns that work, by their numbers, and says for each other pattern why its own does not.
+func (w *Watch) perfEvents() (working [C.JPROF_REGION_EVENTS]column, problems map[string]error) {
 	mu.Lock()
 	defer mu.Unlock()
-	names, problems = make([]string, C.JPROF_REGION_EVENTS), maps.Clone(w.missing)
+	problems = maps.Clone(w.missing)
 	for pattern, i := range w.columns {
 		if errno := word(&C.jprof_region_events[i].refused).Load(); errno != 0 {
 			problems[pattern] = perfevent.Explain(columns[i].event, unix.Errno(errno))
-		} else if names[i] = columns[i].name; columns[i].userOnly {
-			userOnly = append(userOnly, names[i])
+		} else {
+			working[i] = columns[i]
 		}
 	}
-	return names, userOnly, problems
+	return working, problems
+}
+
+// describe adds what the Java side does not know of a perf event.
+func (c column) describe(values []control.Counter) {
+	for i, v := range values {
+		if c.name == "" || !strings.HasPrefix(v.Name, regionPrefix) || !strings.HasSuffix(v.Name, ":"+c.name) {
+			continue
+		}
+		if values[i].Unit, values[i].Value = c.event.Unit, v.Value*c.event.Scale; c.userOnly {
+			values[i].Note = "without the kernel's part, which the JVM's user may not count"
+		}
+	}
 }
 
 // Close ends what only this watch has needed.

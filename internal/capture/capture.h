@@ -252,13 +252,14 @@ uint64_t jprof_unloads(void);
 
 enum {
     JPROF_API_COPIES = 256,
-    JPROF_MAX_LABELS = 8 << 10 // bytes in one sample
+    JPROF_MAX_LABELS = 16 << 10 // bytes in one sample
 };
 
 // Gives the memory of one level of a copy's table, or NULL. Calls of this and the next must not overlap.
 void *jprof_label_level(uint32_t copy, int level, size_t *size);
 void jprof_clear_labels(uint32_t copy);
-// Copies the labels of the thread with this Java id, or only measures them if to is NULL.
+// Copies the labels of the thread with this Java id, or only measures them if to is NULL. Each is a byte with the
+// size of its key, one with that of its value, and both in UTF-16.
 uint32_t jprof_copy_labels(uint64_t thread, char *to, uint32_t room);
 
 // heap.c: what a sample needs from the Java heap.

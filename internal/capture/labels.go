@@ -15,5 +15,16 @@ func Labels(id uint64) sample.Labels {
 		return ""
 	}
 	labels := make([]byte, C.JPROF_MAX_LABELS)
-	return sample.Labels(labels[:C.jprof_copy_labels(C.uint64_t(id), (*C.char)(unsafe.Pointer(&labels[0])), C.JPROF_MAX_LABELS)])
+	return decodeLabels(labels[:C.jprof_copy_labels(C.uint64_t(id), (*C.char)(unsafe.Pointer(&labels[0])), C.JPROF_MAX_LABELS)])
+}
+
+func decodeLabels(copied []byte) sample.Labels {
+	var labels []byte
+	for len(copied) > 0 {
+		value := 2 + 2*int(copied[0])
+		end := value + 2*int(copied[1])
+		labels = sample.AppendLabel(labels, sample.Name{Bytes: copied[2:value], Wide: true}.String(), sample.Name{Bytes: copied[value:end], Wide: true}.String())
+		copied = copied[end:]
+	}
+	return sample.Labels(labels)
 }

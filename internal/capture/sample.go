@@ -36,7 +36,7 @@ func decode(s *sample.Record, record []byte) {
 	rest := record[C.sizeof_struct_jprof_sample:]
 	s.Name, s.Mounted = sample.Name{Bytes: rest[:c.name_size], Known: has(C.JPROF_NAMED), Wide: has(C.JPROF_WIDE_NAME)}, uint64(c.mounted)
 	rest = rest[(c.name_size+7)&^7:]
-	s.Labels = sample.Labels(rest[:c.labels_size])
+	s.Labels = decodeLabels(rest[:c.labels_size])
 	if rest = rest[(c.labels_size+7)&^7:]; s.Event == sample.CPU {
 		s.Kernel = words(rest[:c.detail_size])
 	} else {

@@ -3,7 +3,6 @@ package recording
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"jprof/cct"
 	"jprof/internal/sample"
@@ -63,7 +62,7 @@ func (s *scopes) pprof(spell func(cct.Labels) map[string][]string) func(cct.Labe
 				if slices.Contains(schema.Labels, key) {
 					key = schema.ProgramLabelPrefix + key
 				}
-				spelt[id][strings.ToValidUTF8(key, "?")] = []string{strings.ToValidUTF8(value, "?")}
+				spelt[id][key] = []string{value}
 			}
 		}
 		return spelt[id]

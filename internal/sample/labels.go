@@ -1,25 +1,30 @@
 package sample
 
-import "iter"
+import (
+	"iter"
+	"strings"
+)
 
-// Labels is what the Java API has set on a thread: for each label a byte with the size of its key, a
-// byte with that of its value, the key and the value.
+// Labels is what the Java API has set on a thread, as one string that can be a map's key. Each key and
+// each value ends in a byte that UTF-8 does not use.
 type Labels string
+
+const endOfText = "\xff"
 
 // All yields each key with its value.
 func (l Labels) All() iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
-		for rest := string(l); len(rest) >= 2; {
-			value, end := 2+int(rest[0]), 2+int(rest[0])+int(rest[1])
-			if end > len(rest) || !yield(rest[2:value], rest[value:end]) {
+		for rest := string(l); rest != ""; {
+			var key, value string
+			key, rest, _ = strings.Cut(rest, endOfText)
+			if value, rest, _ = strings.Cut(rest, endOfText); !yield(key, value) {
 				return
 			}
-			rest = rest[end:]
 		}
 	}
 }
 
-// AppendLabel adds a label whose key and value have at most 255 bytes each.
+// AppendLabel adds a label, whose key and value are valid UTF-8.
 func AppendLabel(to []byte, key, value string) []byte {
-	return append(append(append(to, byte(len(key)), byte(len(value))), key...), value...)
+	return append(to, key+endOfText+value+endOfText...)
 }

@@ -8,7 +8,7 @@ import jprof.Jprof;
 import jprof.Labels;
 import jprof.Scope;
 
-/** Requests that share all of their code, and differ only in their labels. */
+/** Requests that share their code, under different labels. */
 @SuppressWarnings("try")
 public class Endpoints {
     private static final AtomicLong REQUESTS = new AtomicLong();
@@ -47,7 +47,7 @@ public class Endpoints {
     /** One endpoint has three times the other's work. Virtual threads change carriers within a request. */
     static void split(boolean virtual, double seconds, boolean collect) throws Exception {
         long end = Work.after(seconds);
-        Thread[] threads = new Thread[virtual ? 3000 : 2];
+        Thread[] threads = new Thread[virtual ? 1500 : 2];
         for (int i = 0; i < threads.length; i++) {
             threads[i] = start(virtual, "worker", () -> {
                 do {
@@ -58,7 +58,11 @@ public class Endpoints {
                         if (virtual) {
                             Thread.yield();
                         }
-                        handle(request % 2 == 0 ? 3 : 1);
+                        if (request % 2 == 0) {
+                            cart();
+                        } else {
+                            search();
+                        }
                     }
                 } while (Work.before(end));
             });
@@ -68,6 +72,15 @@ public class Endpoints {
             Work.sleep(50);
         }
         Work.join(threads);
+    }
+
+    /** These two only let a test check each sample's label against its stack. */
+    static void cart() {
+        handle(3);
+    }
+
+    static void search() {
+        handle(1);
     }
 
     static void handle(int parts) {
@@ -128,7 +141,7 @@ public class Endpoints {
             Jprof.label("key" + i, "v").close();
         }
         none();
-        try (Scope scope = Jprof.label("long", new String(new char[100]).replace("\0", "\u20ac"))) {
+        try (Scope scope = Jprof.label("long", "x" + new String(new char[300]).replace("\0", "\ud83d\ude00"))) {
             cut();
         }
     }

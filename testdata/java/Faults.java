@@ -7,7 +7,7 @@ import java.nio.file.Path;
 import java.nio.file.Paths;
 import java.util.concurrent.locks.LockSupport;
 
-/** Methods that cause known numbers of the kernel's events. The argument is "long", "threads" or "traps". */
+/** Methods that cause known numbers of the kernel's events. The argument is "long", "parks", "threads" or "traps". */
 public class Faults {
     private static final int PAGE = 4096;
 
@@ -19,6 +19,8 @@ public class Faults {
                 before(first);
                 touch(second);
                 inKernel(channel, third);
+                switches(2000);
+            } else if (args[0].equals("parks")) {
                 switches(2000);
             } else if (args[0].equals("threads")) {
                 for (int i = 0; i < 500; i++) {

@@ -1,0 +1,73 @@
+// Package api tests the Java API, its component of jprof stat, and sampling on perf events, on real JVMs.
+package api
+
+import (
+	"fmt"
+	"math"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"jprof/internal/jvmtest"
+)
+
+func TestMain(m *testing.M) { jvmtest.Main(m) }
+
+var compiled sync.Map // of functions that compile once, by the folder
+
+// use adds the API and its programs to the class path of the JDK's runs.
+func use(t *testing.T) *jvmtest.JDK {
+	t.Helper()
+	t.Parallel()
+	jdk := jvmtest.Use(t)
+	compile, _ := compiled.LoadOrStore(jdk.Built, sync.OnceValue(func() error {
+		api, _ := filepath.Glob(filepath.Join(jvmtest.Root, "api", "jprof", "*.java"))
+		programs, _ := filepath.Glob(filepath.Join(jvmtest.Root, "testdata", "api", "*.java"))
+		args := append(append([]string{"-J-XX:TieredStopAtLevel=1", "-cp", jdk.Built, "-d", jdk.Built}, api...), programs...)
+		if said, err := exec.Command(jdk.Tool("javac"), args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w\n%s", err, said)
+		}
+		return nil
+	}))
+	if err := compile.(func() error)(); err != nil {
+		t.Fatal(err)
+	}
+	return jdk
+}
+
+func forThreadKinds(t *testing.T, test func(t *testing.T, kind string)) {
+	t.Helper()
+	t.Parallel()
+	for kind, since := range map[string]int{"platform": 8, "virtual": 21} {
+		t.Run(kind, func(t *testing.T) {
+			use(t).Since(t, since)
+			test(t, kind)
+		})
+	}
+}
+
+// jprof finds its agent beside it, which the copy in JDK.Built does not.
+func jprof(args ...string) *exec.Cmd {
+	return exec.Command(filepath.Join(jvmtest.Root, "build", "bin", "jprof"), args...)
+}
+
+func output(t *testing.T, c *exec.Cmd) string {
+	t.Helper()
+	said, err := c.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s", c.Args, err, said)
+	}
+	return string(said)
+}
+
+func labelled(stacks jvmtest.Stacks, key, value string) jvmtest.Stacks {
+	return stacks.Where(func(s jvmtest.Stack) bool { return s.Sample.HasLabel(key, value) })
+}
+
+func checkClose(t *testing.T, what string, got, want, within float64) {
+	t.Helper()
+	if t.Logf("%s: %.5g, and truly %.5g", what, got, want); !(math.Abs(got-want) <= within) {
+		t.Errorf("that is not within %.5g", within)
+	}
+}

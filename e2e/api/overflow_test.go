@@ -1,0 +1,110 @@
+package api
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/pprof/profile"
+
+	"jprof/internal/jvmtest"
+	"jprof/internal/perfevent"
+)
+
+// sampled skips a test where this machine, or this user, may not sample one of the events.
+func sampled(t *testing.T, java jvmtest.Java, events ...string) *jvmtest.Process {
+	t.Helper()
+	p := java.Run(t)
+	for _, event := range events {
+		if strings.Contains(p.Stderr.String(), "cannot sample "+event+":") {
+			t.Skip(&p.Stderr)
+		}
+	}
+	return p
+}
+
+func hasType(p *profile.Profile, name string) bool {
+	return slices.ContainsFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == name })
+}
+
+func TestPageFaultsAndSwitchesBesideCPU(t *testing.T) {
+	t.Parallel()
+	p := sampled(t, jvmtest.Java{Options: "events=page-faults+cpu+context-switches", Args: []string{"Faults", "long"}}, "page-faults", "context-switches")
+	stacks := p.Stacks()
+	checkClose(t, "touch", stacks.With("Faults.touch").Sum("page_faults"), 50_000, 5000)
+	checkClose(t, "one system call", stacks.With("Faults.inKernel").Sum("page_faults"), 25_000, 5000)
+	checkClose(t, "switches", stacks.With("Faults.switches").Sum("context_switches"), p.Truth("switches"), 2048)
+	if stacks.With("Faults.switches").Sum("context_switches") == 0 || stacks.With("Faults.main").CPU() == 0 {
+		t.Errorf("an event has no samples: %v", stacks.With("Faults.main"))
+	}
+}
+
+func TestShortThreadsOfAnOrdinaryUser(t *testing.T) {
+	use(t).Since(t, 25)
+	java := jvmtest.Java{Privilege: jvmtest.Ordinary, Options: "events=page-faults+context-switches", Args: []string{"Faults", "threads"}}
+	p := sampled(t, java, "page-faults")
+	file, stacks := p.Profile()
+	// No thread takes a whole period. Were each sample drawn alone, the sum would be off by 14% by chance.
+	checkClose(t, "500 threads", stacks.With("Faults.touch").Sum("page_faults"), 50_000, 20_000)
+	if refused := strings.Contains(p.Stderr.String(), "cannot sample context-switches: forbidden"); refused == hasType(file, "context_switches") {
+		t.Errorf("the agent said %q, and wrote %v", &p.Stderr, file.SampleType)
+	}
+}
+
+func TestTheJVMsOwnTrapsStillWork(t *testing.T) {
+	t.Parallel()
+	p := sampled(t, jvmtest.Java{Options: "events=page-faults+minor-faults+cpu,interval=1ms", Args: []string{"-Xss300k", "Faults", "traps"}}, "page-faults")
+	checkClose(t, "stack overflows", p.Truth("overflows"), 50, 0)
+}
+
+func TestATracepoint(t *testing.T) {
+	jdk := use(t)
+	jdk.Since(t, 25)
+	const mount = "mount -t tracefs nodev /sys/kernel/tracing; test -d /sys/kernel/tracing/events/syscalls"
+	if said, err := exec.Command("unshare", "-m", "sh", "-c", mount).CombinedOutput(); err != nil {
+		t.Skipf("needs root, and a kernel with tracepoints of system calls: %v %s", err, said)
+	}
+	// Each sample is itself a raw system call.
+	agent := "-agentpath:" + filepath.Join(jdk.Built, "libjprof.so") + "=events=syscalls:sys_enter_futex+raw_syscalls:sys_enter"
+	c := exec.Command("unshare", "-m", "sh", "-c", mount+` && exec "$@"`, "sh", jdk.Tool("java"), agent, "-cp", jdk.Built, "Faults", "parks")
+	c.Dir = t.TempDir()
+	if said := output(t, c); strings.Contains(said, "cannot sample") {
+		t.Skip(said)
+	}
+	_, stacks := jvmtest.Read(t, filepath.Join(c.Dir, "profile.pb.gz"))
+	parks := stacks.With("Faults.switches")
+	futexes := parks.Sum("syscalls_sys_enter_futex")
+	if t.Logf("%v calls of futex, and %v of any", futexes, parks.Sum("raw_syscalls_sys_enter")); futexes < 1500 || futexes > 6000 {
+		t.Error("2,000 parks make one or two calls each")
+	}
+}
+
+func TestHardwareCountersOrTheirReason(t *testing.T) {
+	use(t).Since(t, 25)
+	p := jvmtest.Java{Options: "events=cpu+instructions", Args: []string{"Endpoints", "scopes"}}.Run(t)
+	file, stacks := p.Profile()
+	reason := "cannot sample instructions: "
+	if !perfevent.Host().HasPMU() {
+		reason += "missing"
+	} else if !strings.Contains(p.Stderr.String(), reason) {
+		if counted := stacks.With("Work.spin").Sum("instructions"); counted < 1e7 {
+			t.Errorf("200 ms of work have %v instructions", counted)
+		}
+		return
+	}
+	noted := slices.ContainsFunc(file.Comments, func(c string) bool { return strings.Contains(c, reason) })
+	if !strings.Contains(p.Stderr.String(), reason) || !noted || hasType(file, "instructions") {
+		t.Errorf("the agent said %q, and wrote %v with %q", &p.Stderr, file.SampleType, file.Comments)
+	}
+}
+
+func TestAForbiddenEventLeavesTheJVMRunning(t *testing.T) {
+	use(t).Since(t, 25)
+	p := jvmtest.Java{Privilege: jvmtest.Contained, Options: "events=page-faults", Args: []string{"-version"}}.Run(t)
+	if files, _ := os.ReadDir(p.Dir); !strings.Contains(p.Stderr.String(), "cannot sample page-faults: ") || len(files) > 0 {
+		t.Errorf("the agent said %q, and wrote %v", &p.Stderr, files)
+	}
+}
