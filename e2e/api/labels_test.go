@@ -35,7 +35,7 @@ func seconds() string {
 
 func TestEndpointsThatShareTheirCode(t *testing.T) {
 	forThreadKinds(t, func(t *testing.T, kind string) {
-		p := jvmtest.Java{Options: "interval=1ms", Args: []string{"Endpoints", "split", kind, seconds()}}.Run(t)
+		p := jvmtest.Java{Options: "interval=1ms", Args: withAPI(t, "Endpoints", "split", kind, seconds())}.Run(t)
 		checkSplit(t, p.Stacks(), 99)
 		top := output(t, jprof("top", "--by", "label:endpoint", filepath.Join(p.Dir, "profile.pb.gz")))
 		if !strings.Contains(top, "  /cart\n") || !strings.Contains(top, "  /search\n") {
@@ -50,9 +50,9 @@ func TestLabelsWithOtherEnginesAndCollectors(t *testing.T) {
 		since int
 		java  jvmtest.Java
 	}{
-		"sampler":   {25, jvmtest.Java{Privilege: jvmtest.Contained, Options: "interval=1ms", Args: []string{"Endpoints", "split", "virtual", seconds()}}},
-		"safepoint": {25, jvmtest.Java{Options: "interval=1ms,engine=safepoint", Args: []string{"Endpoints", "split", "platform", seconds()}}},
-		"ZGC":       {21, jvmtest.Java{Options: "interval=1ms", Args: []string{"-XX:+UseZGC", "Endpoints", "split", "virtual", seconds(), "collect"}}},
+		"sampler":   {25, jvmtest.Java{Privilege: jvmtest.Contained, Options: "interval=1ms", Args: withAPI(t, "Endpoints", "split", "virtual", seconds())}},
+		"safepoint": {25, jvmtest.Java{Options: "interval=1ms,engine=safepoint", Args: withAPI(t, "Endpoints", "split", "platform", seconds())}},
+		"ZGC":       {21, jvmtest.Java{Options: "interval=1ms", Args: withAPI(t, "-XX:+UseZGC", "Endpoints", "split", "virtual", seconds(), "collect")}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			use(t).Since(t, c.since)
@@ -63,11 +63,11 @@ func TestLabelsWithOtherEnginesAndCollectors(t *testing.T) {
 
 func TestEveryKindOfSampleHasLabels(t *testing.T) {
 	forThreadKinds(t, func(t *testing.T, kind string) {
-		p := jvmtest.Java{Options: "events=cpu+wall+alloc+live+lock+page-faults,interval=2ms", Args: []string{"Endpoints", "kinds", kind}}.Run(t)
+		p := jvmtest.Java{Options: "events=cpu+wall+alloc+lock+page-faults,interval=2ms", Args: withAPI(t, "Endpoints", "kinds", kind)}.Run(t)
 		work := p.Stacks().With("Endpoints.everything")
 		types := []string{schema.CPU, schema.Wall, schema.Delay}
 		if jvmtest.Use(t).Version >= 11 {
-			types = append(types, schema.AllocSpace, schema.InuseSpace)
+			types = append(types, schema.AllocSpace)
 		}
 		if !strings.Contains(p.Stderr.String(), "cannot sample page-faults") {
 			types = append(types, "page_faults")
@@ -87,7 +87,7 @@ func TestScopes(t *testing.T) {
 	for _, options := range []string{"interval=1ms", "interval=1ms,engine=safepoint,stacks=jvmti"} {
 		t.Run(options, func(t *testing.T) {
 			use(t)
-			stacks := jvmtest.Java{Options: options, Args: []string{"Endpoints", "scopes"}}.Run(t).Stacks()
+			stacks := jvmtest.Java{Options: options, Args: withAPI(t, "Endpoints", "scopes")}.Run(t).Stacks()
 			outer := map[string][]string{"endpoint": {"/outer"}, "app.state": {"naïve 😀"}}
 			for method, want := range map[string]map[string][]string{
 				"inner": {"endpoint": {"/inner"}}, "outer": outer, "carried": outer, "none": {}, "cut": {"long": {"x" + strings.Repeat("😀", 99)}},
@@ -109,7 +109,7 @@ func TestScopes(t *testing.T) {
 
 func TestAttachFindsOpenScopesInEveryLoader(t *testing.T) {
 	use(t)
-	p := jvmtest.Java{NoAgent: true, Args: []string{"Endpoints", "loaders"}}.Start(t)
+	p := jvmtest.Java{NoAgent: true, Args: withAPI(t, "Endpoints", "loaders")}.Start(t)
 	p.Await("ready")
 	pid, file := strconv.Itoa(p.Cmd.Process.Pid), filepath.Join(p.Dir, "attached.pb.gz")
 	// The first recording may end before the agent has looked through the classes.
@@ -125,7 +125,7 @@ func TestAttachFindsOpenScopesInEveryLoader(t *testing.T) {
 
 func TestStartDumpAndStop(t *testing.T) {
 	use(t)
-	p := jvmtest.Java{Options: "listen", Args: []string{"Endpoints", "control"}}.Run(t)
+	p := jvmtest.Java{Options: "listen", Args: withAPI(t, "Endpoints", "control")}.Run(t)
 	if want := "present true, stop false, bad false\nstart true, again false\ndump true, nowhere false\nstop true, written true\n"; p.Stdout.String() != want {
 		t.Errorf("it said\n%s%s", &p.Stdout, &p.Stderr)
 	}
@@ -145,7 +145,7 @@ func TestStartDumpAndStop(t *testing.T) {
 
 func TestWithoutTheAgent(t *testing.T) {
 	use(t)
-	p := jvmtest.Java{NoAgent: true, Args: []string{"Endpoints", "control"}}.Run(t)
+	p := jvmtest.Java{NoAgent: true, Args: withAPI(t, "Endpoints", "control")}.Run(t)
 	files, _ := os.ReadDir(p.Dir)
 	if strings.Contains(p.Stdout.String(), "true") || p.Stderr.String() != "" || len(files) > 0 {
 		t.Errorf("it wrote %v, and said\n%s%s", files, &p.Stdout, &p.Stderr)

@@ -4,8 +4,10 @@ package api
 import (
 	"fmt"
 	"math"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -14,26 +16,42 @@ import (
 
 func TestMain(m *testing.M) { jvmtest.Main(m) }
 
-var compiled sync.Map // of functions that compile once, by the folder
-
-// use adds the API and its programs to the class path of the JDK's runs.
 func use(t *testing.T) *jvmtest.JDK {
 	t.Helper()
 	t.Parallel()
+	return jvmtest.Use(t)
+}
+
+var (
+	compile    sync.Once
+	errCompile error
+)
+
+// classPath compiles the API and its programs, once.
+func classPath(t *testing.T) string {
+	t.Helper()
 	jdk := jvmtest.Use(t)
-	compile, _ := compiled.LoadOrStore(jdk.Built, sync.OnceValue(func() error {
+	folder := filepath.Join(jdk.Built, "api")
+	compile.Do(func() {
 		api, _ := filepath.Glob(filepath.Join(jvmtest.Root, "api", "jprof", "*.java"))
 		programs, _ := filepath.Glob(filepath.Join(jvmtest.Root, "testdata", "api", "*.java"))
-		args := append(append([]string{"-J-XX:TieredStopAtLevel=1", "-cp", jdk.Built, "-d", jdk.Built}, api...), programs...)
-		if said, err := exec.Command(jdk.Tool("javac"), args...).CombinedOutput(); err != nil {
-			return fmt.Errorf("%w\n%s", err, said)
+		args := slices.Concat([]string{"-J-XX:TieredStopAtLevel=1", "-cp", jdk.Built, "-d", folder}, api, programs)
+		if errCompile = os.Mkdir(folder, 0o755); errCompile != nil {
+			return
 		}
-		return nil
-	}))
-	if err := compile.(func() error)(); err != nil {
-		t.Fatal(err)
+		if said, err := exec.Command(jdk.Tool("javac"), args...).CombinedOutput(); err != nil {
+			errCompile = fmt.Errorf("%w\n%s", err, said)
+		}
+	})
+	if errCompile != nil {
+		t.Fatal(errCompile)
 	}
-	return jdk
+	return jdk.Built + ":" + folder
+}
+
+func withAPI(t *testing.T, args ...string) []string {
+	t.Helper()
+	return append([]string{"-cp", classPath(t)}, args...)
 }
 
 func forThreadKinds(t *testing.T, test func(t *testing.T, kind string)) {

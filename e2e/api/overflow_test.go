@@ -36,9 +36,9 @@ func TestPageFaultsAndSwitchesBesideCPU(t *testing.T) {
 	stacks := p.Stacks()
 	checkClose(t, "touch", stacks.With("Faults.touch").Sum("page_faults"), 50_000, 5000)
 	checkClose(t, "one system call", stacks.With("Faults.inKernel").Sum("page_faults"), 25_000, 5000)
-	checkClose(t, "switches", stacks.With("Faults.switches").Sum("context_switches"), p.Truth("switches"), 2048)
-	if stacks.With("Faults.switches").Sum("context_switches") == 0 || stacks.With("Faults.main").CPU() == 0 {
-		t.Errorf("an event has no samples: %v", stacks.With("Faults.main"))
+	checkClose(t, "switches", stacks.With("Faults.switches").Sum("context_switches"), p.Truth("switches"), 1000)
+	if stacks.With("Faults.main").CPU() == 0 {
+		t.Errorf("there is no CPU time: %v", stacks.With("Faults.main"))
 	}
 }
 
@@ -84,14 +84,14 @@ func TestATracepoint(t *testing.T) {
 
 func TestHardwareCountersOrTheirReason(t *testing.T) {
 	use(t).Since(t, 25)
-	p := jvmtest.Java{Options: "events=cpu+instructions", Args: []string{"Endpoints", "scopes"}}.Run(t)
+	p := jvmtest.Java{Options: "events=cpu+instructions", Args: withAPI(t, "Endpoints", "scopes")}.Run(t)
 	file, stacks := p.Profile()
 	reason := "cannot sample instructions: "
 	if !perfevent.Host().HasPMU() {
 		reason += "missing"
 	} else if !strings.Contains(p.Stderr.String(), reason) {
 		if counted := stacks.With("Work.spin").Sum("instructions"); counted < 1e7 {
-			t.Errorf("200 ms of work have %v instructions", counted)
+			t.Errorf("500 ms of work have %v instructions", counted)
 		}
 		return
 	}

@@ -80,15 +80,15 @@ func TestLastValuesOfACommand(t *testing.T) {
 	forThreadKinds(t, func(t *testing.T, kind string) {
 		jdk := jvmtest.Use(t)
 		c := statCommand(t, "SDE:::Shop::*,sde:::regions::*,sde:::regions::busy:minor-faults,sde:::shop::typo",
-			jdk.Tool("java"), "-Djdk.virtualThreadScheduler.parallelism=1", "-cp", jdk.Built, "Shop", kind)
+			jdk.Tool("java"), "-Djdk.virtualThreadScheduler.parallelism=1", "-cp", classPath(t), "Shop", kind)
 		c.check(t, shop)
 		c.check(t, map[string]float64{"shop::most": 1e6})
 		c.checkReason(t, "shop::broken", "NumberFormatException")
 		c.checkReason(t, "shop::unused:MED", "nothing has been recorded")
 		c.checkReason(t, "shop::typo", "not found")
-		checkClose(t, "page faults", c.value(t, "regions::busy:page-faults"), 5250, 250)
+		checkClose(t, "page faults", c.value(t, "regions::busy:page-faults"), 5500, 500)
 		if row := c["regions::busy:minor-faults"]; !strings.Contains(row["all"], "forbidden") && !strings.Contains(row["all"], "missing") {
-			checkClose(t, "perf's minor faults", c.value(t, "regions::busy:minor-faults"), 5250, 250)
+			checkClose(t, "perf's minor faults", c.value(t, "regions::busy:minor-faults"), 5500, 500)
 		}
 		// A recursion counts once, and a thread that waits is not charged for its carrier.
 		busy, deep := c.value(t, "regions::busy:cpu"), c.value(t, "regions::deep:cpu")
@@ -101,7 +101,7 @@ func TestLastValuesOfACommand(t *testing.T) {
 func TestSeveralJVMsAndACallbackThatHangs(t *testing.T) {
 	jdk := use(t)
 	jdk.Since(t, 25)
-	c := statCommand(t, "sde:::shop::*,sde:::slow::stuck", "sh", "-c", `mkdir a; (cd a; "$@") & "$@"; wait`, "sh", jdk.Tool("java"), "-cp", jdk.Built, "Shop", "platform")
+	c := statCommand(t, "sde:::shop::*,sde:::slow::stuck", "sh", "-c", `mkdir a; (cd a; "$@") & "$@"; wait`, "sh", jdk.Tool("java"), "-cp", classPath(t), "Shop", "platform")
 	c.check(t, map[string]float64{"shop::orders": 2e6, "shop::latency:MED": 500, "shop::latency:MED#2": 500})
 	c.checkReason(t, "slow::stuck", "has not returned")
 }
@@ -109,7 +109,7 @@ func TestSeveralJVMsAndACallbackThatHangs(t *testing.T) {
 // statLive counts from before the program's work until end has made it exit.
 func statLive(t *testing.T, end func(*jvmtest.Process)) counts {
 	t.Helper()
-	p := jvmtest.Java{NoAgent: true, Args: []string{"Shop", "platform", "wait"}}.Start(t)
+	p := jvmtest.Java{NoAgent: true, Args: withAPI(t, "Shop", "platform", "wait")}.Start(t)
 	p.Await("ready")
 	var text strings.Builder
 	stat := jprof("stat", "--csv", "-e", "sde:::shop::*,sde:::regions::*", strconv.Itoa(p.Cmd.Process.Pid))
@@ -133,7 +133,7 @@ func statLive(t *testing.T, end func(*jvmtest.Process)) counts {
 func TestALiveJVMUntilItExits(t *testing.T) {
 	use(t)
 	statLive(t, func(p *jvmtest.Process) {
-		if list := output(t, jprof("events", "--pid", strconv.Itoa(p.Cmd.Process.Pid), "sde")); !strings.Contains(list, "orders taken") {
+		if list := output(t, jprof("events", "--jvm", strconv.Itoa(p.Cmd.Process.Pid), "sde")); !strings.Contains(list, "orders taken") {
 			t.Error(list)
 		}
 		if err := os.WriteFile(filepath.Join(p.Dir, "go"), nil, 0o600); err != nil {

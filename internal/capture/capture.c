@@ -98,13 +98,13 @@ static bool capture_lost(uint16_t slot, struct jprof_charge charge) {
 }
 
 // Where the VM keeps a mounted thread's id itself, no collector can get in the way.
-static uint64_t java_id(uint16_t slot, const struct jprof_sample *draft) {
+static uint64_t java_id(uint16_t slot, struct jprof_objects objects, const struct jprof_sample *draft) {
     const struct jprof_thread *thread = &jprof_threads.slot[slot];
     if (draft->mounted == 0) {
         return thread->java_id;
     }
     bool kept = jprof_layout.running_id != 0 && !(draft->charge.flags & JPROF_UNMOUNTED);
-    return kept ? member(thread->vm, jprof_layout.running_id) : draft->mounted;
+    return kept ? member(thread->vm, jprof_layout.running_id) : jprof_id_of(objects);
 }
 
 // Completes a draft whose context and stack bounds are set, in a record that is not yet committed.
@@ -119,7 +119,7 @@ static struct jprof_sample *copy(uint16_t slot, struct jprof_objects objects, st
         frozen = jprof_copy_frozen(objects, NULL, JPROF_MAX_STACK);
     }
     jprof_copy_name(objects, name, draft);
-    uint64_t id = jprof_label_tables != 0 ? java_id(slot, draft) : 0;
+    uint64_t id = jprof_label_tables != 0 ? java_id(slot, objects, draft) : 0;
     draft->labels_size = id != 0 ? jprof_copy_labels(id, NULL, JPROF_MAX_LABELS) : 0;
     draft->unloads = jprof_unloads();
     draft->collections = jprof_collections;

@@ -280,6 +280,8 @@ struct jprof_objects {
 // Finds the thread that runs on vm.
 struct jprof_objects jprof_objects_of(uintptr_t vm);
 bool jprof_is_mounted(uintptr_t vm);
+// Reads a virtual thread's id even while a collector is at work. The result may then be no thread's.
+uint64_t jprof_id_of(struct jprof_objects objects);
 // Copies a thread's name, of at most JPROF_MAX_NAME bytes, and describes it in sample.
 void jprof_copy_name(struct jprof_objects objects, char *to, struct jprof_sample *sample);
 // Copies a virtual thread's frozen frames, or only measures them if to is NULL.

@@ -72,6 +72,11 @@ struct jprof_objects jprof_objects_of(uintptr_t vm) {
     return objects;
 }
 
+// An id never changes, so an outdated copy of the thread has it too.
+uint64_t jprof_id_of(struct jprof_objects objects) {
+    return load(&objects.reader, objects.thread + jprof_layout.thread_id);
+}
+
 void jprof_copy_name(struct jprof_objects objects, char *to, struct jprof_sample *sample) {
     const struct jprof_layout *l = &jprof_layout;
     struct jprof_reader r = objects.reader;

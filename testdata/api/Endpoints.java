@@ -31,13 +31,17 @@ public class Endpoints {
                 break;
             default:
                 // A second copy of the API, with a loader of its own.
-                URL[] path = {Paths.get(System.getProperty("java.class.path")).toUri().toURL()};
+                URL[] path = {folderOf(Work.class), folderOf(Jprof.class)};
                 try (URLClassLoader loader = new URLClassLoader(path, null);
                         Scope outer = Jprof.label("loader", "application")) {
                     loader.loadClass("Endpoints").getMethod("forever").invoke(null);
                 }
         }
         Work.report();
+    }
+
+    static URL folderOf(Class<?> type) {
+        return type.getProtectionDomain().getCodeSource().getLocation();
     }
 
     static Thread start(boolean virtual, String name, Runnable body) throws Exception {
@@ -97,7 +101,7 @@ public class Endpoints {
                 everything();
             }
         });
-        while (!LOCK.hasQueuedThreads()) {
+        while (!LOCK.hasQueuedThreads() || thread.getState() != Thread.State.WAITING) {
             Work.sleep(1);
         }
         Work.sleep(50);
@@ -105,19 +109,16 @@ public class Endpoints {
         while (REQUESTS.get() == 0 || thread.getState() != Thread.State.TIMED_WAITING) {
             Work.sleep(1);
         }
-        Work.sleep(50);
-        System.gc();
+        Work.sleep(300);
         System.exit(0);
     }
 
     static void everything() {
         LOCK.lock();
-        byte[][] kept = new byte[40][];
-        for (int i = 0; i < kept.length; i++) {
-            kept[i] = new byte[1 << 20];
+        for (int i = 0; i < 40; i++) {
+            garbage = new byte[1 << 20];
             handle(100);
         }
-        garbage = kept;
         REQUESTS.set(1);
         Work.sleep(1_000_000);
     }
@@ -167,7 +168,7 @@ public class Endpoints {
     }
 
     static void burn() {
-        for (long end = Work.cpu() + 40_000_000; Work.cpu() < end; ) {
+        for (long end = Work.cpu() + 100_000_000; Work.cpu() < end; ) {
             handle(10);
         }
     }
