@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -112,6 +113,7 @@ func pushProfiles(c *cli.Context) error {
 	if follows := folders > 0 && !c.Bool("once"); follows || fleet.Library != "" {
 		// It lives beside the JVMs, and idle threads that look for work would cost more than the work.
 		runtime.GOMAXPROCS(1)
+		debug.SetGCPercent(400) // its heap is a period or two
 		ctx, stop := untilSignal(c)
 		defer stop()
 		if fleet.Library != "" {

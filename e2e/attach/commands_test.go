@@ -207,7 +207,7 @@ func TestKilledCommandEndsItsRecording(t *testing.T) {
 	s, sh := serve(t, plain()), newShell(t)
 	c := sh.start("attach", s.id, quick)
 	awaitFile(t, sh.path("profile.pb.gz"), "Service.first")
-	check(t, c.Process.Kill())
+	c.kill()
 	eventually(t, "the recording ends", func() bool { return sh.status(s).State == control.Idle })
 
 	// The agent answers into a socket whose other end is closed.
@@ -235,6 +235,7 @@ func TestJVMEndsFirst(t *testing.T) {
 			check(t, frozen.Process.Signal(syscall.SIGSTOP))
 			end(s)
 			c.ends(0, want, "Work.spin")
+			frozen.kill()
 		})
 	}
 }

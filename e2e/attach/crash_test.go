@@ -90,11 +90,14 @@ func TestFullDisk(t *testing.T) {
 	})
 	disk, sh := filepath.Join("/proc", s.id, "root", disk), newShell(t)
 	awaitFile(t, disk+"/p", "Service.first")
-	eventually(t, "a write fails", func() bool {
-		_ = os.WriteFile(disk+"/filler", bytes.Repeat([]byte{1}, 2<<20), 0o666)
-		return strings.Contains(s.Stderr.String(), "no space left")
+	filler, err := os.Create(disk + "/filler")
+	check(t, err)
+	defer func() { _ = filler.Close() }()
+	// The agent's temporary file may hold room while the filler grows, so that one more write succeeds.
+	eventually(t, "writes fail, and the disk is full", func() bool {
+		written, _ := filler.Write(make([]byte, 2<<20))
+		return written == 0 && strings.Contains(s.Stderr.String(), "no space left") && strings.Contains(sh.ok("status", s.id), "no space left")
 	})
-	sh.start("status", s.id).ends(0, "no space left")
 	if !shows(t, disk+"/p", "Service.first") {
 		t.Error("the last good file is gone")
 	}
@@ -103,12 +106,6 @@ func TestFullDisk(t *testing.T) {
 		t.Errorf("the disk holds %q", names(t, disk))
 	}
 	s.checkUnharmed()
-}
-
-// starve lowers the JVM's limit to the descriptors that it has.
-func starve(s *service) {
-	limit := uint64(len(names(s.t, "/proc/"+s.id+"/fd")))
-	check(s.t, unix.Prlimit(s.pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit, Max: limit}, nil))
 }
 
 func TestFileIsWrittenWithoutDescriptors(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"jprof/internal/jvmtest"
 )
 
@@ -135,6 +137,7 @@ func TestRefusesAnotherVersion(t *testing.T) {
 func TestRefusesJVMWithoutDescriptors(t *testing.T) {
 	t.Parallel()
 	s := serve(t, plain())
-	starve(s)
+	limit := uint64(len(names(t, "/proc/"+s.id+"/fd")))
+	check(t, unix.Prlimit(s.pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit, Max: limit}, nil))
 	newShell(t).refuses(s, "file descriptors", "prlimit")
 }

@@ -98,7 +98,12 @@ func isSet(arguments []string, flag string, byDefault bool) bool {
 
 // Command is the main class, jar or module, and its arguments.
 func (p *Process) Command() []string {
-	if words := strings.Fields(p.counters.Strings["sun.rt.javaCommand"]); len(words) > 0 {
+	command := p.counters.Strings["sun.rt.javaCommand"]
+	// The path of a jar may have spaces, and is the whole class path.
+	if jar := p.counters.Strings["java.property.java.class.path"]; strings.HasSuffix(jar, ".jar") && strings.HasPrefix(command+" ", jar+" ") {
+		return append([]string{jar}, strings.Fields(command[len(jar):])...)
+	}
+	if words := strings.Fields(command); len(words) > 0 {
 		return words
 	}
 	if _, program := p.commandLine(); len(program) > 0 && p.launcher {

@@ -10,6 +10,8 @@ import (
 
 const useAgentPath = "restart it with -agentpath instead"
 
+const usualStart = 3 * time.Second
+
 var errStarting = errors.New("it has not finished starting; if it waits for a debugger, let it run first")
 
 // Obstacle is why the JVM cannot be profiled now, as far as that shows without the agent's library.
@@ -28,7 +30,7 @@ func (p *Process) checkRunning() error {
 		return fmt.Errorf("it is stopped; let it go on first, in its debugger or with kill -CONT %d", p.PID)
 	case p.jvm != "":
 		return nil
-	case p.age < youth || p.launcher && p.age < launcherPatience:
+	case p.age < youth || (p.launcher || p.Name == "java") && p.age < launcherPatience:
 		return errStarting
 	}
 	return fmt.Errorf("it is %s, not a JVM; jprof ps lists the JVMs", p.Name)
@@ -54,7 +56,6 @@ var errDynamicLoading = errors.New("it does not allow agents to be loaded while 
 // IsStarting is true until SIGQUIT is sure to reach the thread that starts the attach listener. Before
 // then the signal ends the process, or on newer JDKs is dropped.
 func (p *Process) IsStarting() bool {
-	const usualStart = 3 * time.Second
 	switch {
 	case p.counters.Strings != nil:
 		return !p.counters.Started
@@ -70,8 +71,10 @@ func (p *Process) IsStarting() bool {
 }
 
 func (p *Process) checkSignal() error {
-	switch {
-	case isSet(p.arguments(), "ReduceSignalUsage", false):
+	switch quiet := isSet(p.arguments(), "ReduceSignalUsage", false); {
+	case quiet && p.age < usualStart: // another thread makes the socket
+		return errStarting
+	case quiet:
 		return fmt.Errorf("it runs with -Xrs, and its socket /tmp/%s has been deleted; restart it, and keep cleaners away from that file", p.hotspotSocket())
 	case !p.hasQuit("SigCgt"):
 		return errors.New("it has no attach socket and no handler for SIGQUIT, which would end it; " + useAgentPath)

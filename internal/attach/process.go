@@ -1,7 +1,7 @@
 // Package attach finds JVMs, and reaches the agent in one, loading it through HotSpot's attach
 // protocol if need be. It sends a signal only to a process that is known to take it well, and it
 // touches a JVM's files only as the JVM's own user. It may import control, delta, hsperfdata,
-// kind, load and output.
+// load and output.
 package attach
 
 import (

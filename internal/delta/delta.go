@@ -1,18 +1,16 @@
-// Package delta gives the part of a recording that lies between two of its profiles. It imports
-// nothing of ours.
+// Package delta gives the part of a recording that lies between two of its profiles. It may import
+// only kind.
 package delta
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/google/pprof/profile"
-)
 
-// levels begin the names of the sample types that describe a moment, and do not add up over time.
-var levels = []string{"inuse_", "unused_"}
+	"jprof/internal/kind"
+)
 
 // Since returns what has been recorded in now and not in before, which may be nil. It changes neither.
 func Since(before, now *profile.Profile) (*profile.Profile, error) {
@@ -20,20 +18,20 @@ func Since(before, now *profile.Profile) (*profile.Profile, error) {
 		return now.Copy(), nil
 	}
 	negative := before.Copy()
-	for i, t := range negative.SampleType {
-		isLevel := slices.ContainsFunc(levels, func(prefix string) bool { return strings.HasPrefix(t.Type, prefix) })
-		for _, s := range negative.Sample {
-			if s.Value[i] = -s.Value[i]; isLevel {
-				s.Value[i] = 0
-			}
+	kind.DropLevels(negative)
+	for _, s := range negative.Sample {
+		for i := range s.Value {
+			s.Value[i] = -s.Value[i]
 		}
 	}
 	p, err := profile.Merge([]*profile.Profile{now, negative})
 	if err != nil {
 		return nil, fmt.Errorf("cannot subtract the earlier part of the recording: %w", err)
 	}
-	settle(p)
-	p = p.Compact()
+	if slices.ContainsFunc(p.Sample, func(s *profile.Sample) bool { return slices.Min(s.Value) < 0 }) {
+		settle(p)
+		p = p.Compact()
+	}
 	p.TimeNanos, p.DurationNanos = before.TimeNanos+before.DurationNanos, now.DurationNanos-before.DurationNanos
 	p.Comments = append(slices.Clone(now.Comments), "shared: this is part of a longer recording, which the other comments describe")
 	return p, nil

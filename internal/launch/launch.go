@@ -15,8 +15,8 @@ import (
 	"jprof/internal/load"
 )
 
-// PIDLabel tells the JVMs of a merged profile apart.
-const PIDLabel = "pid"
+// pidLabel tells the JVMs of a merged profile apart.
+const pidLabel = "pid"
 
 const profileSuffix = ".pb.gz"
 
@@ -87,18 +87,21 @@ func (l *Launch) Profile() (*profile.Profile, int, error) {
 	if err != nil || len(names) == 0 {
 		return nil, 0, err
 	}
-	profiles := make([]*profile.Profile, len(names))
+	var sum load.Sum
 	var end int64
-	for i, name := range names {
+	for _, name := range names {
 		p, err := load.File(filepath.Join(l.Dir, name))
 		if err != nil || len(names) == 1 {
 			return p, 1, err
 		}
 		pid, _, _ := strings.Cut(name, ".")
-		p.SetLabel(PIDLabel, []string{pid})
-		profiles[i], end = p, max(end, p.TimeNanos+p.DurationNanos)
+		p.SetLabel(pidLabel, []string{pid})
+		end = max(end, load.End(p))
+		if err := sum.Add(name, p); err != nil {
+			return nil, 0, err
+		}
 	}
-	merged, err := profile.Merge(profiles)
+	merged, err := sum.Profile()
 	if err != nil {
 		return nil, 0, fmt.Errorf("cannot merge the profiles: %w", err)
 	}

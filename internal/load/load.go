@@ -1,6 +1,6 @@
 // Package load reads profiles, as pprof or as collapsed stacks, gzipped or not, and merges them. It
 // refuses what is broken or too large before spending memory on it. It may import only model,
-// collapsed and wire.
+// collapsed, kind and wire.
 package load
 
 import (
@@ -35,28 +35,17 @@ var (
 
 // Files reads profiles and merges them.
 func Files(paths ...string) (*profile.Profile, error) {
-	profiles := make([]*profile.Profile, len(paths))
-	for i, path := range paths {
-		var err error
-		if profiles[i], err = File(path); err != nil {
+	var sum Sum
+	for _, path := range paths {
+		p, err := File(path)
+		if err == nil {
+			err = sum.Add(path, p)
+		}
+		if err != nil {
 			return nil, err
 		}
-		if first, this := typesOf(profiles[0]), typesOf(profiles[i]); first != this {
-			return nil, fmt.Errorf("cannot merge %s, which has %s, with %s, which has %s", paths[0], first, path, this)
-		}
 	}
-	if len(profiles) == 1 {
-		return profiles[0], nil
-	}
-	return profile.Merge(profiles)
-}
-
-func typesOf(p *profile.Profile) string {
-	var types []string
-	for _, t := range p.SampleType {
-		types = append(types, t.Type+"/"+t.Unit)
-	}
-	return fmt.Sprintf("%s (period %s/%s)", strings.Join(types, " "), p.PeriodType.Type, p.PeriodType.Unit)
+	return sum.Profile()
 }
 
 // File reads one profile.

@@ -16,8 +16,8 @@ import (
 	"jprof/internal/push/spool"
 )
 
-// statusPeriod is how often a Fleet looks for new JVMs, and asks each what it records.
-const statusPeriod = 5 * time.Second
+// How often a Fleet looks for new JVMs, and asks each what it records.
+const searchPeriod, statusPeriod = 5 * time.Second, 15 * time.Second
 
 // Fleet is the JVMs that a pusher follows.
 type Fleet struct {
@@ -70,7 +70,7 @@ func (f *Fleet) Follow(outer context.Context, stops func() bool) error {
 
 func (f *Fleet) watch(ctx context.Context) {
 	var watcher attach.Watcher
-	for first := true; ctx.Err() == nil; sleep(ctx, statusPeriod) {
+	for first := true; ctx.Err() == nil; sleep(ctx, searchPeriod) {
 		jvms, err := watcher.Arrivals()
 		f.complain(err)
 		found := false

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"time"
 
 	"jprof/internal/attach"
 	"jprof/internal/control"
@@ -35,21 +36,20 @@ var errStopped = errors.New("its recording has ended")
 func (j *jvm) follow(ctx context.Context) {
 	defer func() { j.leave(j.fleet.stops()) }()
 	if j.patient {
-		j.report(j.check(ctx))
+		j.report(ctx, j.check(ctx))
 	}
 	for j.wait(ctx) {
 		err := j.check(ctx)
 		if errors.Is(err, errStopped) && !j.patient {
 			j.fleet.say("%d is no longer recording", j.process.PID)
 			return
-		} else if ctx.Err() == nil && !errors.Is(err, attach.ErrEnded) {
-			j.report(err)
 		}
+		j.report(ctx, err)
 	}
 }
 
-func (j *jvm) report(err error) {
-	if err != nil && err.Error() != j.problem && j.process.Alive() {
+func (j *jvm) report(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, attach.ErrEnded) && err.Error() != j.problem && j.process.Alive() {
 		j.problem = err.Error()
 		j.fleet.say("cannot follow %d (%s): %v", j.process.PID, j.process.Command()[0], err)
 	}
@@ -62,13 +62,11 @@ func (j *jvm) wait(ctx context.Context) bool {
 	if j.agent != nil {
 		if _, err := j.agent.Receive(period); errors.Is(err, attach.ErrEnded) {
 			j.disconnect()
-			// Its descriptors close a moment before it counts as ended.
-			for j.process.Alive() && period.Err() == nil {
-				sleep(period, statusPeriod/500)
-			}
 		}
-	} else if j.process.Alive() {
-		<-period.Done()
+	}
+	// A JVM's descriptors close a moment before it counts as ended.
+	for pause := time.Millisecond; j.agent == nil && period.Err() == nil && j.process.Alive(); pause *= 2 {
+		sleep(period, pause)
 	}
 	if !j.process.Alive() {
 		if j.followed {
@@ -85,9 +83,8 @@ func (j *jvm) check(ctx context.Context) error {
 	if err := j.connect(ctx); err != nil {
 		return err
 	}
-	reply, err := j.agent.Ask(ctx, control.Ask, "")
+	reply, err := j.ask(control.Ask, "")
 	if err != nil {
-		j.disconnect() // a late answer would be taken for the next
 		return err
 	}
 	if reply.Status.State != control.Recording && !j.followed {
@@ -95,8 +92,7 @@ func (j *jvm) check(ctx context.Context) error {
 			return err
 		}
 		j.end()
-		if reply, err = j.agent.Ask(ctx, control.Start, j.fleet.Options); err != nil {
-			j.disconnect()
+		if reply, err = j.ask(control.Start, j.fleet.Options); err != nil {
 			return err
 		}
 		j.began = true
@@ -138,12 +134,22 @@ func (j *jvm) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if j.agent, j.tried = attach.Connect(ctx, p.PID, j.fleet.Library, func() {}); j.tried == nil && !j.followed && !p.SharesFiles() {
+	if !j.followed && !p.SharesFiles() { // its /tmp may have outlived an earlier container
 		if tmp, err := p.Folder(control.Folder); err == nil {
 			j.fleet.adopt(tmp)
 		}
 	}
+	j.agent, j.tried = attach.Connect(ctx, p.PID, j.fleet.Library, func() {})
 	return j.tried
+}
+
+// ask is not interrupted, so that we know of every recording that we have begun.
+func (j *jvm) ask(command control.Command, options string) (control.Reply, error) {
+	reply, err := j.agent.Ask(context.Background(), command, options)
+	if err != nil {
+		j.disconnect() // a late answer would be taken for the next
+	}
+	return reply, err
 }
 
 func (j *jvm) disconnect() {
@@ -180,8 +186,8 @@ func (j *jvm) end() {
 func (j *jvm) leave(stop bool) {
 	defer j.disconnect()
 	if stop && j.began && j.agent != nil {
-		if reply, err := j.agent.Ask(context.Background(), control.Ask, ""); err == nil && cmp.Or(j.recording, output.PeriodOf(reply.Status.File).Recording) == output.PeriodOf(reply.Status.File).Recording {
-			if _, err = j.agent.Ask(context.Background(), control.Stop, ""); err == nil {
+		if reply, err := j.ask(control.Ask, ""); err == nil && cmp.Or(j.recording, output.PeriodOf(reply.Status.File).Recording) == output.PeriodOf(reply.Status.File).Recording {
+			if _, err = j.ask(control.Stop, ""); err == nil {
 				j.end()
 			}
 		}

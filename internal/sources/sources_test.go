@@ -12,7 +12,7 @@ import (
 )
 
 // put writes a file, or an archive of one entry for ARCHIVE!/ENTRY.
-func put(t *testing.T, path, text string) {
+func put(t testing.TB, path, text string) {
 	data := []byte(text)
 	path, entry, zipped := strings.Cut(path, "!/")
 	if zipped {
@@ -79,4 +79,25 @@ func TestFind(t *testing.T) {
 			t.Errorf("%s: got %+v, want it from %s with the doubt %q", name, f, origin, doubts[name])
 		}
 	}
+}
+
+// A profile chooses the name, and anyone the archive.
+func FuzzArchive(f *testing.F) {
+	dir := f.TempDir()
+	jar := filepath.Join(dir, "a-sources.jar")
+	put(f, jar+"!/a/B.java", "\ufeffone\r\ntwo\r")
+	seed, err := os.ReadFile(jar)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(seed, "a/B.java")
+	f.Add(seed, "../a/../a/B.java")
+	f.Fuzz(func(t *testing.T, archive []byte, name string) {
+		put(t, jar, string(archive))
+		name = strings.TrimLeft(name, "/") // an absolute name is looked up on disk
+		found := (&Finder{places: []place{{path: dir}}}).Find([]string{name})[name]
+		if found != nil && (!strings.HasPrefix(found.Origin, jar+"!/") || !isSource(name) || strings.ContainsAny(strings.Join(found.Lines, ""), "\r\n")) {
+			t.Errorf("%q gives %+v", name, found)
+		}
+	})
 }

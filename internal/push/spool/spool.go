@@ -75,7 +75,7 @@ func (s *Spool) Waiting(lastLook bool) (periods []*Period, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// A folder's time moves in ticks, so a change just after a listing may not show in it.
-	const tick, longest = 50 * time.Millisecond, 5 * time.Second
+	const tick, longest = 50 * time.Millisecond, 10 * time.Second
 	info, err := s.folder.Stat()
 	if err == nil && (lastLook || !info.ModTime().Equal(s.changed) || s.listed.Sub(s.changed).Abs() < tick || time.Since(s.listed) > longest) {
 		s.changed, s.listed = info.ModTime(), time.Now()
