@@ -21,7 +21,7 @@ func init() { moreCommands = append(moreCommands, eventsCommand()) }
 
 func eventsCommand() *cli.Command {
 	return &cli.Command{
-		Name: "events", Usage: "list the events that can be counted, and say why any cannot", ArgsUsage: "[NAME|PATTERN|COMPONENT...]",
+		Name: "events", Usage: "list the events that can be counted, and say why any cannot", ArgsUsage: "[PID] [NAME|PATTERN|COMPONENT...]",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "jvm", Usage: "try the events on the JVM `" + targetUsage + "`, and list its own"},
 			switchFlag("calibrate", "run small kernels with known counts, and say what each perf event really counts"),
@@ -33,6 +33,10 @@ func eventsCommand() *cli.Command {
 
 func listEvents(c *cli.Context) error {
 	names := counters.Split(c.Args().Slice())
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.Trim(name, "0123456789") == "" }); i >= 0 && !c.IsSet("jvm") {
+		_ = c.Set("jvm", names[i]) // a number is no event; the flag takes any text
+		names = slices.Delete(names, i, i+1)
+	}
 	if c.Bool("calibrate") {
 		if c.IsSet("jvm") {
 			return errors.New("--calibrate runs kernels of its own, and takes no --jvm")

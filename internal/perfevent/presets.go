@@ -82,5 +82,5 @@ func (p Preset) notOneEvent() error {
 	if len(p.Events) == 0 {
 		return ErrNoGenericEvent
 	}
-	return fmt.Errorf("%s is %s, and only one event can be sampled; name one of those", p.Name, p.Formula())
+	return fmt.Errorf("%s is %s, and not one event; name one of those", p.Name, p.Formula())
 }

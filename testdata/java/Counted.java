@@ -11,10 +11,11 @@ import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * Does known amounts of what counters count. Arguments: the pages that the thread "faults" touches, the number of
- * short threads, and "wait" to read a line before the work and another after it.
+ * short threads, and "wait" to read a line before the work and another after it. -Didle adds idle threads.
  */
 public class Counted {
     static final int PAGE = 4096, BRIEF_PAGES = 200, SLEEPS = 100, MEBIBYTES = 8, COLLECTIONS = 3;
@@ -38,6 +39,11 @@ public class Counted {
                 throw new IllegalStateException(e);
             }
         }, "faults");
+        for (int i = 0; i < Integer.getInteger("idle", 0); i++) {
+            Thread idle = new Thread(() -> { while (true) LockSupport.park(); });
+            idle.setDaemon(true);
+            idle.start();
+        }
         worker.setDaemon(true);
         worker.start();
         named.await();

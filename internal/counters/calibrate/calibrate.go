@@ -41,6 +41,9 @@ func Events(m perfevent.Machine, names []string) (*Report, error) {
 	done := make(chan outcome)
 	go func() {
 		runtime.LockOSThread() // for good: the thread is pinned to a core, and ends with the goroutine
+		var preemption unix.Sigset_t
+		preemption.Val[0] = 1 << (unix.SIGURG - 1)
+		_ = unix.PthreadSigmask(unix.SIG_BLOCK, &preemption, nil) // or Go would interrupt the kernels
 		report, err := onThisThread(m, names)
 		done <- outcome{report, err}
 	}()

@@ -123,7 +123,7 @@ func fitTime(kernels []kernel, rates map[string]rate) fit {
 	if len(speeds) == 0 || slices.Min(speeds) <= 0 {
 		return fit{deviation: math.Inf(1)}
 	}
-	usual := median(speeds, func(s float64) float64 { return s })
+	usual := median(speeds)
 	return fit{[]Class{Time}, max(slices.Max(speeds)/usual-1, 1-slices.Min(speeds)/usual), 1e9 * usual}
 }
 

@@ -49,9 +49,10 @@ func measure(k kernel, cpu int, subjects []*subject) (nanoseconds float64, err e
 			return 0, err
 		}
 		for i, s := range group {
-			s.rates[k.name] = rate{slope(points[i]), median(points[i], func(p point) float64 { return p.count / p.nanoseconds })}
+			// Time that a hypervisor takes is on some clocks and not on the thread's, so low ratios are truer.
+			s.rates[k.name] = rate{slope(points[i]), quantile(0.25, points[i], func(p point) float64 { return p.count / p.nanoseconds })}
 		}
-		nanoseconds = median(points[0], func(p point) float64 { return p.nanoseconds / p.iterations })
+		nanoseconds = quantile(0.5, points[0], func(p point) float64 { return p.nanoseconds / p.iterations })
 	}
 	return nanoseconds, nil
 }
@@ -95,9 +96,11 @@ func (l loop) series(length int, group []*subject) (points [][]point, err error)
 		}
 		start := threadTime()
 		readAll(before)
+		start += threadTime()
 		l.run(iterations)
+		end := threadTime()
 		readAll(after)
-		elapsed := max(threadTime()-start, 1)
+		elapsed := max((end+threadTime()-start)/2, 1) // each event sees the run, and one round of reads
 		for i, s := range group {
 			running := after[i].Running - before[i].Running
 			if running == 0 {
@@ -122,11 +125,16 @@ func slope(points []point) float64 {
 			}
 		}
 	}
-	return median(slopes, func(s float64) float64 { return s })
+	return median(slopes)
 }
 
-func median[T any](items []T, value func(T) float64) float64 {
-	return value(slices.SortedFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(value(a), value(b)) })[len(items)/2])
+func median(values []float64) float64 {
+	return quantile(0.5, values, func(v float64) float64 { return v })
+}
+
+func quantile[T any](q float64, items []T, value func(T) float64) float64 {
+	sorted := slices.SortedFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(value(a), value(b)) })
+	return value(sorted[int(q*float64(len(items)))])
 }
 
 func threadTime() float64 {

@@ -21,7 +21,7 @@ var processorLoops = []struct {
 	{"add", "8 additions", addLoop, body{instructions: 10, conditional: 1, taken: 1}},
 	{"untaken", "a branch that is never taken", untakenLoop, body{instructions: 5, conditional: 2, taken: 1}},
 	{"taken", "a branch that is always taken", takenLoop, body{instructions: 4, conditional: 2, taken: 2}},
-	{"jump", "an unconditional branch", jumpLoop, body{instructions: 3, conditional: 1, taken: 1, jumps: 1}},
+	{"jump", "an unconditional branch", jumpLoop, body{instructions: 4, conditional: 1, taken: 1, jumps: 1}},
 	{"random", "a branch that is taken at random", randomLoop, body{instructions: 13.5, conditional: 2, taken: 1.5, mispredicted: 0.5}},
 	{"load", "4 loads", loadLoop, body{instructions: 6, conditional: 1, taken: 1, loads: 4}},
 	{"store", "4 stores", storeLoop, body{instructions: 6, conditional: 1, taken: 1, stores: 4}},

@@ -47,6 +47,7 @@ TEXT ·jumpLoop(SB), NOSPLIT, $0-8
 	MOVQ n+0(FP), CX
 
 again:
+	INCQ BX // or the assembler would branch past the jump
 	JMP  over
 	INCQ AX
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,19 +16,32 @@ func systemKernels(cpus []int) []kernel {
 		return kernel{name, description, length, onceEach(once...), processorClasses, prepare}
 	}
 	major := system("major-fault", "a load from a page that is on disk", faultPages/sizes/16, majorFaults, PageFaults, MajorFaults)
-	major.unknown = append(slices.Clone(processorClasses), Switches) // a fast disk may not make the thread wait
+	major.unknown = append(slices.Clone(processorClasses), Switches, SystemCalls) // they depend on how slow the disk is
+	migration := system("migration", "a move to another core", 8, func() (loop, error) {
+		if len(cpus) < 2 {
+			return loop{}, errors.New("it needs two cores")
+		}
+		return repeat(func(i int) { _ = pin(cpus[(i+1)%2]) })()
+	}, Migrations)
+	migration.unknown = major.unknown // Go's scheduler steps in while a busy core is waited for
 	return []kernel{
 		system("syscall", "a system call", 1000, repeat(func(int) { unix.Getppid() }), SystemCalls),
 		system("minor-fault", "a store to a new page", faultPages/sizes, minorFaults, PageFaults, MinorFaults),
 		major,
-		system("sleep", "a short sleep", 8, repeat(func(int) { _ = unix.Nanosleep(&unix.Timespec{Nsec: 200_000}, nil) }), SystemCalls, Switches),
-		system("migration", "a move to another core", 4, func() (loop, error) {
-			if len(cpus) < 2 {
-				return loop{}, errors.New("it needs two cores")
-			}
-			return repeat(func(i int) { _ = pin(cpus[(i+1)%2]) })()
-		}, SystemCalls, Switches, Migrations),
+		system("sleep", "a sleep of a millisecond", 12, sleeps, SystemCalls, Switches),
+		migration,
 	}
+}
+
+// sleeps waits for events that never come. The loop calls no function at which Go's scheduler could
+// step in, with switches and system calls of its own.
+func sleeps() (loop, error) {
+	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	return loop{free: func() { _ = unix.Close(fd) }, run: func(n int) {
+		for range n {
+			_, _, _ = syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(fd), 0, 1, 1, 0, 0)
+		}
+	}}, err
 }
 
 func repeat(step func(i int)) func() (loop, error) {

@@ -106,9 +106,10 @@ func (m meters) parse(answer string, now time.Time) (all []counters.Reading, err
 			}
 		}
 		power, energy := readings[0], &readings[len(fields)]
-		if energy.Err = power.Err; power.Err == nil {
-			if last, ok := m[gpu]; ok {
-				energy.Value = last.joules + (last.watts+power.Value)/2*now.Sub(last.time).Seconds()
+		last, metered := m[gpu]
+		if energy.Value, energy.Err = last.joules, power.Err; power.Err == nil {
+			if metered {
+				energy.Value += (last.watts + power.Value) / 2 * now.Sub(last.time).Seconds()
 			}
 			m[gpu] = meter{now, power.Value, energy.Value}
 		}

@@ -24,8 +24,15 @@ type watch struct {
 type watched struct {
 	counters.Thread
 	pid         int
-	opened      map[*tally]perfevent.Counter
+	opened      []own
 	found, seen int // the first and the latest scan that had it
+}
+
+// own is an event that counts one thread alone.
+type own struct {
+	tally   *tally
+	counter perfevent.Counter
+	last    *perfevent.Value // nil before the first read
 }
 
 func (w *watch) follow(root int) time.Duration {
@@ -63,11 +70,11 @@ func (w *watch) follow(root int) time.Duration {
 }
 
 func (w *watch) open(pid, id int) *watched {
-	t := &watched{Thread: counters.Thread{ID: id}, pid: pid, found: w.scans, opened: map[*tally]perfevent.Counter{}}
+	t := &watched{Thread: counters.Thread{ID: id}, pid: pid, found: w.scans}
 	for _, tally := range w.tallies {
 		// If the thread has ended, or descriptors have run out, its share stays with the total.
 		if counter, err := tally.kernel.Open(id, -1, 0); err == nil {
-			t.opened[tally] = counter
+			t.opened = append(t.opened, own{tally: tally, counter: counter})
 		}
 	}
 	return t
@@ -94,18 +101,27 @@ func (t *watched) rename() {
 	}
 }
 
+// read leaves out a thread that has not run, as most of a large pool's have not.
 func (t *watched) read() (readings []counters.Reading) {
-	t.rename()
-	for tally, counter := range t.opened {
-		if v, err := counter.Read(); err == nil {
-			readings = append(readings, tally.reading(t.Thread, v))
+	for i := range t.opened {
+		o := &t.opened[i]
+		v, err := o.counter.Read()
+		if err != nil {
+			continue
 		}
+		if o.last != nil && *o.last == v { // its time enabled stands still too
+			break
+		}
+		if o.last = &v; readings == nil {
+			t.rename()
+		}
+		readings = append(readings, o.tally.reading(t.Thread, v))
 	}
 	return readings
 }
 
 func (t *watched) close() {
-	for _, counter := range t.opened {
-		counter.Close()
+	for _, o := range t.opened {
+		o.counter.Close()
 	}
 }

@@ -81,8 +81,8 @@ func (z *zone) read(root fs.FS) counters.Reading {
 			z.total += limit + now - z.last
 		}
 		z.last, z.looked = now, true
-		r.Value = float64(z.total) / 1e6
 	}
+	r.Value = float64(z.total) / 1e6
 	return r
 }
 
