@@ -169,7 +169,7 @@ func TestBadLists(t *testing.T) {
 		many = append(many, fmt.Sprint("e", i))
 	}
 	for list, want := range map[string]string{
-		" , ": "no event", "a,typo": "unknown event", "x:::y": "the components are script", "=a": "needs a name", "r=a+": "bad formula for r",
+		", ,": "no event", "a,typo": "unknown event", "x:::y": "the components are script", "=a": "needs a name", "r=a+": "bad formula for r",
 		"r=typo": "needs braces", "r={a*}": "several events", "a,A=b": "two events", "r=a,r=b": "two events", strings.Join(many, ","): "at most",
 	} {
 		if _, err := (Components{&script{}}).Open([]string{list}, &Target{}); err == nil || !strings.Contains(err.Error(), want) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -67,9 +68,6 @@ func minorFaults() (loop, error) {
 	return l, err
 }
 
-// touched keeps the compiler from leaving loads out.
-var touched byte
-
 // majorFaults reads a file that has been put out of the page cache. /var/tmp is the folder that is
 // most often on a disk.
 func majorFaults() (loop, error) {
@@ -81,7 +79,7 @@ func majorFaults() (loop, error) {
 	content := slices.Repeat([]byte{1}, faultPages/16*page)
 	_, writeErr := file.Write(content)
 	mapped, mapErr := unix.Mmap(int(file.Fd()), 0, len(content), unix.PROT_READ, unix.MAP_SHARED)
-	l, _ := repeat(func(i int) { touched += mapped[i*page] })()
+	l, _ := repeat(func(i int) { runtime.KeepAlive(mapped[i*page]) })()
 	l.free = func() { _, _ = unix.Munmap(mapped), file.Close() }
 	l.reset = func() error {
 		return cmp.Or(unix.Madvise(mapped, unix.MADV_DONTNEED), unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED))

@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -61,6 +62,9 @@ func readings(jvms []hsperfdata.Data) (all []counters.Reading) {
 		if !found {
 			r.Err = fmt.Errorf("missing: this JVM has no counter %s", strings.Join(s.patterns, " or "))
 		}
+		if strings.HasPrefix(s.Name, "gc-") && slices.ContainsFunc(jvms, isShenandoah) {
+			r.Err = errors.New("missing: Shenandoah's counters mix pauses with concurrent work; count jvm:::safepoints and jvm:::safepoint-time")
+		}
 		all = append(all, r)
 	}
 	for _, name := range names {
@@ -72,6 +76,10 @@ func readings(jvms []hsperfdata.Data) (all []counters.Reading) {
 		}
 	}
 	return all
+}
+
+func isShenandoah(d hsperfdata.Data) bool {
+	return strings.HasPrefix(d.Strings["sun.gc.collector.0.name"], "Shenandoah")
 }
 
 // own gives one JVM's counters, with times in nanoseconds.

@@ -72,7 +72,7 @@ func (x *exits) open(tallies []*tally, clock *tally) error {
 		return nil
 	}
 	if err := x.openRings(cpus); err != nil {
-		return fmt.Errorf("cannot follow the command's threads: %w; raise ulimit -l, count fewer events, or add --interval", err)
+		return fmt.Errorf("cannot follow the command's threads: %w; raise ulimit -l and -n, count fewer events, or add --interval", err)
 	}
 	return nil
 }
