@@ -14,25 +14,6 @@ import (
 	"jprof/internal/wire"
 )
 
-// The fields of pprof's outer message. Those of the inner ones are numbered in the order in which
-// their values are given here.
-const (
-	sampleTypeField protowire.Number = iota + 1
-	sampleField
-	mappingField
-	locationField
-	functionField
-	stringField
-	_
-	_
-	timeField
-	durationField
-	periodTypeField
-	periodField
-	commentField
-	defaultTypeField
-)
-
 // encoder defines each thing when a sample first needs it. Ids run from 1, in that order.
 type encoder struct {
 	names    Names
@@ -87,7 +68,7 @@ func (e *encoder) text(s string) uint64 {
 	index, ok := e.strings[s]
 	if !ok {
 		index = uint64(len(e.strings))
-		e.strings[s], e.definitions = index, e.definitions.Text(stringField, s)
+		e.strings[s], e.definitions = index, e.definitions.Text(wire.StringField, s)
 	}
 	return index
 }
@@ -106,7 +87,7 @@ func (e *encoder) mapping(key mappingKey) uint64 {
 		id = uint64(len(e.mappings) + 1)
 		file := e.text(path)
 		// The four flags tell pprof that there is nothing left to look up.
-		e.mappings[key], e.definitions = id, appendMessage(e.definitions, mappingField, id, 0, 0, 0, file, 0, 1, 1, 1, 1)
+		e.mappings[key], e.definitions = id, appendMessage(e.definitions, wire.MappingField, id, 0, 0, 0, file, 0, 1, 1, 1, 1)
 	}
 	return id
 }
@@ -115,27 +96,25 @@ func (e *encoder) function(number uint32) uint64 {
 	if e.functions.of[number] == 0 {
 		f := e.names.table.Function(number)
 		name, systemName, file := e.text(f.Name), e.text(f.SystemName), e.text(f.File)
-		e.definitions = appendMessage(e.definitions, functionField, e.functions.add(number), name, systemName, file)
+		e.definitions = appendMessage(e.definitions, wire.FunctionField, e.functions.add(number), name, systemName, file)
 	}
 	return uint64(e.functions.of[number])
 }
 
 func (e *encoder) defineLocation(id frames.ID) {
-	const lineField = 4
 	named := e.names.Frame(id)
 	if e.locations.of[named] == 0 {
 		f := e.names.table.Frame(named)
 		e.body = e.body[:0].Numbers(1, e.locations.add(named), e.mapping(mappingKey{f.Kind, f.Library}))
 		for _, line := range f.Lines {
-			e.body = appendMessage(e.body, lineField, e.function(line.Function), uint64(line.Number))
+			e.body = appendMessage(e.body, wire.LineField, e.function(line.Function), uint64(line.Number))
 		}
-		e.definitions = e.definitions.Bytes(locationField, e.body)
+		e.definitions = e.definitions.Bytes(wire.LocationField, e.body)
 	}
 	e.locations.of[id] = e.locations.of[named]
 }
 
 func (e *encoder) sample(to wire.Message, tree *cct.Tree, cell cct.Cell) wire.Message {
-	const stackField, valuesField = 1, 2
 	e.list = e.list[:0]
 	for node := cell.Node; node != cct.Root; {
 		var id frames.ID
@@ -144,22 +123,21 @@ func (e *encoder) sample(to wire.Message, tree *cct.Tree, cell cct.Cell) wire.Me
 		}
 		e.list = e.list.Packed(uint64(e.locations.of[id]))
 	}
-	e.body, e.list = e.body[:0].Bytes(stackField, e.list), e.list[:0]
+	e.body, e.list = e.body[:0].Bytes(wire.StackField, e.list), e.list[:0]
 	for _, v := range cell.Values {
 		e.list = e.list.Packed(uint64(v))
 	}
-	e.body = append(e.body.Bytes(valuesField, e.list), e.labelSet(cell.Labels)...)
-	return to.Bytes(sampleField, e.body)
+	e.body = append(e.body.Bytes(wire.ValuesField, e.list), e.labelSet(cell.Labels)...)
+	return to.Bytes(wire.SampleField, e.body)
 }
 
 func (e *encoder) labelSet(id cct.Labels) wire.Message {
-	const labelField = 3
 	encoded, ok := e.labels[id]
 	if !ok {
 		set := e.labelsOf(id)
 		for _, key := range slices.Sorted(maps.Keys(set)) {
 			for _, value := range set[key] {
-				encoded = appendMessage(encoded, labelField, e.text(key), e.text(value))
+				encoded = appendMessage(encoded, wire.LabelField, e.text(key), e.text(value))
 			}
 		}
 		e.labels[id] = encoded
@@ -169,13 +147,13 @@ func (e *encoder) labelSet(id cct.Labels) wire.Message {
 
 func (e *encoder) header(p *profile.Profile) (to wire.Message) {
 	for _, t := range p.SampleType {
-		to = appendMessage(to, sampleTypeField, e.text(t.Type), e.text(t.Unit))
+		to = appendMessage(to, wire.SampleTypeField, e.text(t.Type), e.text(t.Unit))
 	}
-	to = appendMessage(to, periodTypeField, e.text(p.PeriodType.Type), e.text(p.PeriodType.Unit))
+	to = appendMessage(to, wire.PeriodTypeField, e.text(p.PeriodType.Type), e.text(p.PeriodType.Unit))
 	for _, comment := range p.Comments {
-		to = to.Numbers(commentField, e.text(comment))
+		to = to.Numbers(wire.CommentField, e.text(comment))
 	}
-	to = to.Numbers(timeField, uint64(p.TimeNanos), uint64(p.DurationNanos))
-	to = to.Numbers(periodField, uint64(p.Period))
-	return to.Numbers(defaultTypeField, e.text(p.DefaultSampleType))
+	to = to.Numbers(wire.TimeField, uint64(p.TimeNanos), uint64(p.DurationNanos))
+	to = to.Numbers(wire.PeriodField, uint64(p.Period))
+	return to.Numbers(wire.DefaultTypeField, e.text(p.DefaultSampleType))
 }

@@ -120,11 +120,12 @@ func Text(data []byte) string {
 // Unpack undoes gzip, if data has it. What is large is measured first, so that a bomb costs no memory.
 func Unpack(data []byte, limit int64) ([]byte, error) {
 	const small, trailer = 8 << 20, 4
-	if int64(len(data)) > limit {
+	switch {
+	case int64(len(data)) > limit:
 		return nil, tooLarge(limit)
-	} else if !bytes.HasPrefix(data, []byte("\x1f\x8b")) {
+	case !bytes.HasPrefix(data, []byte("\x1f\x8b")):
 		return data, nil
-	} else if len(data) < trailer {
+	case len(data) < trailer:
 		return nil, errTruncated
 	}
 	if claimed := int64(binary.LittleEndian.Uint32(data[len(data)-trailer:])); claimed <= min(small, limit) {

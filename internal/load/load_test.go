@@ -19,6 +19,7 @@ import (
 	"jprof/internal/model"
 	"jprof/internal/reporttest"
 	"jprof/internal/seeded"
+	"jprof/internal/wire"
 )
 
 const stacks = "main;Счёт.итог 7\nmain;計算.合計;😀 name 5\n"
@@ -117,7 +118,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		"two counts":       {"a;b 1 2\na;c 3 4", "two counts"},
 		"deep line":        {strings.Repeat("a;", model.MaxDepth) + "a 1", "too large"},
 		"long line":        {strings.Repeat("a", 17<<20), "not in a whole number"},
-		"deep sample":      {string(protowire.AppendBytes([]byte{sampleField<<3 | 2}, deep)), "too large"},
+		"deep sample":      {string(protowire.AppendBytes([]byte{wire.SampleField<<3 | 2}, deep)), "too large"},
 		"many samples":     {strings.Repeat("\x12\x00", maxRecords+1), "too large"},
 	} {
 		if _, err := Parse([]byte(c.data)); err == nil || !strings.Contains(err.Error(), c.want) {

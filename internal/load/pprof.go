@@ -15,16 +15,6 @@ import (
 // Two bytes of input can be a record, and cost a hundred times that once parsed.
 const maxRecords = 20_000_000
 
-// Fields of pprof's messages.
-const (
-	sampleTypeField = 1
-	sampleField     = 2
-	locationField   = 4
-	stringField     = 6
-	commentField    = 13
-	labelField      = 3 // of a sample
-)
-
 func parsePprof(data []byte) (*profile.Profile, error) {
 	if err := new(census).profile(data); err != nil {
 		return nil, err
@@ -48,15 +38,15 @@ type census struct{ records, numbers int }
 func (c *census) profile(data []byte) (err error) {
 	known, r := false, wire.Reader{Rest: data}
 	for err == nil && r.Next() {
-		known = known || r.Body != nil && (r.Field == sampleTypeField || r.Field == sampleField || r.Field == stringField)
-		if r.Field == sampleField || r.Field == locationField {
+		known = known || r.Body != nil && (r.Field == wire.SampleTypeField || r.Field == wire.SampleField || r.Field == wire.StringField)
+		if r.Field == wire.SampleField || r.Field == wire.LocationField {
 			inner := wire.Reader{Rest: r.Body}
 			for err == nil && inner.Next() {
-				err = c.add(inner.Body, r.Field == sampleField && inner.Field != labelField)
+				err = c.add(inner.Body, r.Field == wire.SampleField && inner.Field != wire.LabelField)
 			}
 			r.Close(&inner)
 		}
-		err = cmp.Or(err, c.add(r.Body, r.Field == commentField))
+		err = cmp.Or(err, c.add(r.Body, r.Field == wire.CommentField))
 	}
 	switch {
 	case err != nil:

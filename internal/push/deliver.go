@@ -54,7 +54,7 @@ func (p *Pusher) deliver(ctx context.Context, period *spool.Period) *protocol.Fa
 			p.note(period, func(t *trouble) { t.refused = true })
 			p.sayOnce(failure.Cause(), "%v refuses the %s of %s: %v; such files stay on disk", p.server, part.Kind, period.Path, failure)
 		case failure.Verdict == protocol.Faulty:
-			p.postpone(period)
+			p.postpone(period, failure)
 			return failure
 		default:
 			return failure
@@ -96,7 +96,7 @@ func (p *Pusher) unreadable(period *spool.Period, err error) {
 		p.sayOnce("deleted", "%s was deleted before it could be sent; a larger --keep lets more periods wait", period.Path)
 	case inSpool && isSystems:
 		p.complain(err)
-		p.postpone(period)
+		p.postpone(period, err)
 		return
 	default:
 		p.say("%v", err)
@@ -105,8 +105,10 @@ func (p *Pusher) unreadable(period *spool.Period, err error) {
 	p.finish(period)
 }
 
-func (p *Pusher) postpone(period *spool.Period) {
-	p.note(period, func(t *trouble) { t.faults, t.due = t.faults+1, time.Now().Add(backoff(t.faults, 10*time.Minute)) })
+func (p *Pusher) postpone(period *spool.Period, cause error) {
+	p.note(period, func(t *trouble) {
+		t.cause, t.faults, t.due = cause, t.faults+1, time.Now().Add(backoff(t.faults, 10*time.Minute))
+	})
 }
 
 func (p *Pusher) note(period *spool.Period, change func(*trouble)) {

@@ -23,7 +23,7 @@ import (
 const (
 	parallel = 8 // requests
 	// A round ends after so many periods, so that one that has failed does not wait for a whole backlog.
-	roundSize  = 256
+	roundSize  = 1024
 	lookPeriod = time.Second
 	// Bounds of the pause after a failure, which doubles.
 	firstPause, longestPause = 500 * time.Millisecond, 30 * time.Second
@@ -50,6 +50,7 @@ type Pusher struct {
 type trouble struct {
 	faults  int
 	due     time.Time
+	cause   error
 	refused bool // a part of it
 }
 
@@ -119,7 +120,12 @@ func (p *Pusher) limit(ctx context.Context, giveUp func(), patience time.Duratio
 }
 
 func (p *Pusher) undelivered(waiting int, failure *protocol.Failure) error {
-	var cause error = errors.New("it does not answer")
+	cause := errors.New("it does not answer")
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, t := range p.state {
+		cause = cmp.Or(t.cause, cause)
+	}
 	if failure != nil {
 		cause = failure
 	}

@@ -2,6 +2,8 @@ package push
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -127,7 +129,7 @@ func TestNoPeriodIsLostOrRepeated(t *testing.T) {
 	for name, answer := range map[string]func(http.ResponseWriter){
 		"429":   func(w http.ResponseWriter) { pushtest.Fail(w, 429, "push rate limit exceeded") },
 		"500":   func(w http.ResponseWriter) { pushtest.Fail(w, 500, "ingester is down") },
-		"503":   func(w http.ResponseWriter) { http.Error(w, "no upstream", 503) },
+		"503":   func(w http.ResponseWriter) { http.Error(w, "no upstream", http.StatusServiceUnavailable) },
 		"401":   func(w http.ResponseWriter) { pushtest.Fail(w, 401, "expired") },
 		"302":   func(w http.ResponseWriter) { w.Header().Set("Location", "/login"); w.WriteHeader(302) },
 		"page":  func(w http.ResponseWriter) { fmt.Fprint(w, "<html>Welcome</html>") },
@@ -282,12 +284,16 @@ func TestCredentialsStayHidden(t *testing.T) {
 func TestCertificatesAreVerified(t *testing.T) {
 	r := newRig(t)
 	secure := pushtest.Unstarted(t)
+	secure.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
 	secure.StartTLS()
 	r.config.URL = secure.URL
 	r.periods(1, 10)
 	r.fails(r.once(true), "not trusted", "--ca")
 	r.config.CA = filepath.Join(t.TempDir(), "ca.pem")
-	r.check(os.WriteFile(r.config.CA, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o600))
+	key, err := x509.MarshalPKCS8PrivateKey(secure.TLS.Certificates[0].PrivateKey)
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	r.check(errors.Join(err, os.WriteFile(r.config.CA, both, 0o600)))
+	r.config.Cert = r.config.CA
 	r.check(r.once(true))
 	secure.Totals().Check(t, r.want)
 }

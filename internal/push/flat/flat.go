@@ -126,35 +126,15 @@ func (p *Profile) check() error {
 	return nil
 }
 
-// pprof's fields.
-const (
-	sampleTypeField = iota + 1
-	sampleField
-	mappingField
-	locationField
-	functionField
-	stringField
-	_
-	_
-	timeField
-	durationField
-	periodTypeField
-	periodField
-	commentField
-)
-
-// Fields of a sample, and of a location.
-const stackField, valuesField, labelField, lineField = 1, 2, 3, 4
-
 // count gives the number of each field.
-func count(data []byte) (fields [commentField + 1]int, err error) {
+func count(data []byte) (fields [wire.CommentField + 1]int, err error) {
 	records, r := 0, wire.Reader{Rest: data}
 	for ; r.Next(); records++ {
 		if int(r.Field) < len(fields) {
 			fields[r.Field]++
 		}
 	}
-	if r.Err == nil && (records > maxRecords || fields[sampleTypeField] > maxTypes) {
+	if r.Err == nil && (records > maxRecords || fields[wire.SampleTypeField] > maxTypes) {
 		return fields, errTooMany
 	}
 	return fields, r.Err

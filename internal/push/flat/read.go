@@ -26,13 +26,13 @@ func read(data []byte) (*Profile, error) {
 		return nil, err
 	}
 	p := &Profile{
-		Head: &profile.Profile{}, Strings: make([][]byte, 0, fields[stringField]), Samples: make([]Sample, 0, fields[sampleField]),
-		Mappings: make([]Mapping, 1), Functions: make([]Function, 1, 1+fields[functionField]), Locations: make([]Location, 1, 1+fields[locationField]),
+		Head: &profile.Profile{}, Strings: make([][]byte, 0, fields[wire.StringField]), Samples: make([]Sample, 0, fields[wire.SampleField]),
+		Mappings: make([]Mapping, 1), Functions: make([]Function, 1, 1+fields[wire.FunctionField]), Locations: make([]Location, 1, 1+fields[wire.LocationField]),
 	}
 	const usualLabels, usualLines = 3, 2
 	r := reader{
-		Reader: wire.Reader{Rest: data}, values: make([]int64, 0, min(fields[sampleField]*fields[sampleTypeField], len(data))),
-		labels: make([]Label, 0, usualLabels*fields[sampleField]), lines: make([]Line, 0, usualLines*fields[locationField]),
+		Reader: wire.Reader{Rest: data}, values: make([]int64, 0, min(fields[wire.SampleField]*fields[wire.SampleTypeField], len(data))),
+		labels: make([]Label, 0, usualLabels*fields[wire.SampleField]), lines: make([]Line, 0, usualLines*fields[wire.LocationField]),
 	}
 	var types [][2]uint64
 	var periodType [2]uint64
@@ -40,33 +40,33 @@ func read(data []byte) (*Profile, error) {
 	for r.Next() {
 		var id, want uint64
 		switch r.Field {
-		case sampleTypeField:
+		case wire.SampleTypeField:
 			var t [2]uint64
 			r.Numbers(&t[0], &t[1])
 			types = append(types, t)
-		case sampleField:
+		case wire.SampleField:
 			p.Samples = append(p.Samples, r.sample())
-		case mappingField:
+		case wire.MappingField:
 			var m Mapping
 			r.Numbers(&id, &m.Start, &m.Limit, &m.Offset, &m.File, &m.BuildID)
 			want, p.Mappings = uint64(len(p.Mappings)), append(p.Mappings, m)
-		case locationField:
+		case wire.LocationField:
 			want, p.Locations = uint64(len(p.Locations)), append(p.Locations, r.location(&id))
-		case functionField:
+		case wire.FunctionField:
 			var f Function
 			r.Numbers(&id, &f.Name, &f.SystemName, &f.File, &f.StartLine)
 			want, p.Functions = uint64(len(p.Functions)), append(p.Functions, f)
-		case stringField:
+		case wire.StringField:
 			p.Strings = append(p.Strings, validText(r.Body))
-		case timeField:
+		case wire.TimeField:
 			p.Head.TimeNanos = int64(r.Value)
-		case durationField:
+		case wire.DurationField:
 			p.Head.DurationNanos = int64(r.Value)
-		case periodTypeField:
+		case wire.PeriodTypeField:
 			r.Numbers(&periodType[0], &periodType[1])
-		case periodField:
+		case wire.PeriodField:
 			p.Head.Period = int64(r.Value)
-		case commentField:
+		case wire.CommentField:
 			comments = r.List(comments)
 		}
 		if id != want {
@@ -118,20 +118,21 @@ func (r *reader) sample() Sample {
 	in := wire.Reader{Rest: r.Body}
 	for in.Next() && r.hasRoom(len(in.Body)) {
 		switch in.Field {
-		case stackField:
-			if in.Body == nil {
+		case wire.StackField:
+			switch {
+			case in.Body == nil:
 				stack = stack.Packed(in.Value)
-			} else if stack == nil {
+			case stack == nil:
 				stack = slices.Clip(in.Body)
-			} else {
+			default:
 				stack = append(stack, in.Body...)
 			}
-		case valuesField:
+		case wire.ValuesField:
 			r.scratch = in.List(r.scratch[:0])
 			for _, v := range r.scratch {
 				r.values = append(r.values, int64(v))
 			}
-		case labelField:
+		case wire.LabelField:
 			var l Label
 			in.Numbers(&l.Key, &l.Text, &l.Number, &l.Unit)
 			r.labels = append(r.labels, l)
@@ -151,7 +152,7 @@ func (r *reader) location(id *uint64) (l Location) {
 			l.Mapping = in.Value
 		case 3:
 			l.Address = in.Value
-		case lineField:
+		case wire.LineField:
 			var line Line
 			in.Numbers(&line.Function, &line.Line, &line.Column)
 			r.lines = append(r.lines, line)

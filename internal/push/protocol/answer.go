@@ -62,14 +62,15 @@ func judge(d dialect, status int, header http.Header, body []byte) *Failure {
 	switch {
 	case status == http.StatusRequestEntityTooLarge || exceedsSize.MatchString(f.reason):
 		f.Verdict = TooLarge
-	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout:
+	case status == http.StatusRequestTimeout || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout:
 		f.Verdict = Unavailable
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusProxyAuthRequired:
 		f.Verdict, f.text = Misdirected, f.text+"; check "+TokenVariable+" or --token-file, --user and --tenant"
 	// Only the protocol's own refusal gives a part up. A proxy's is about the request, as when it expects TLS.
 	case (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) && d.reason(contentType, body) != "":
 		f.Verdict = Refused
-	case status == http.StatusConflict || status >= http.StatusInternalServerError && status != http.StatusNotImplemented || status == http.StatusBadRequest:
+	// Pyroscope also answers 429 to a profile that would make too many series.
+	case status == http.StatusTooManyRequests || status == http.StatusConflict || status >= http.StatusInternalServerError && status != http.StatusNotImplemented || status == http.StatusBadRequest:
 		f.Verdict = Faulty
 	default:
 		f.Verdict, f.text = Misdirected, f.text+checkAddress

@@ -19,7 +19,7 @@ func TestURLs(t *testing.T) {
 	t.Setenv(TokenVariable, "")
 	for url, want := range map[string]string{
 		"http://a:4040":                               "http://a:4040/push.v1.PusherService/Push",
-		" HTTPS://a/prefix/ ":                         "https://a/prefix/push.v1.PusherService/Push",
+		"HTTPS://a/prefix/":                           "https://a/prefix/push.v1.PusherService/Push",
 		"http://a/push.v1.PusherService/Push":         "http://a/push.v1.PusherService/Push",
 		"http://a:4318/":                              "http://a:4318/v1development/profiles",
 		"https://a/otlp/v1development/profiles?key=1": "https://a/otlp/v1development/profiles?key=1",
@@ -28,7 +28,7 @@ func TestURLs(t *testing.T) {
 		"http://me:secret@a:b:c": "must have the form",
 		"http://a:4317":          "gRPC",
 	} {
-		s, err := New(Config{URL: url})
+		s, err := New(Config{URL: " " + url + "\n"})
 		got := fmt.Sprint(err)
 		if err == nil {
 			got = s.url.String()
@@ -67,7 +67,7 @@ func TestOTLPAnswers(t *testing.T) {
 	}{
 		{200, nil, arrived}, {200, partial(0), arrived}, {200, partial(2), Refused}, {400, status, Refused}, {413, nil, TooLarge},
 		{400, wire.Message{}.Text(2, "http: request body too large"), TooLarge}, {404, nil, Misdirected}, {415, nil, Misdirected},
-		{429, status, Unavailable}, {502, nil, Unavailable}, {503, status, Unavailable}, {504, nil, Unavailable}, {500, status, Faulty},
+		{429, status, Faulty}, {502, nil, Unavailable}, {503, status, Unavailable}, {504, nil, Unavailable}, {500, status, Faulty},
 	} {
 		got := arrived
 		if f := judge(otlp{}, c.status, http.Header{"Content-Type": {otlpType}}, c.body); f != nil {
