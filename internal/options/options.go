@@ -166,7 +166,7 @@ func Parse(text string) (Config, error) {
 	if slices.Contains(seen, "keep") && c.Rotate == 0 {
 		return c, errors.New("option keep needs rotate")
 	}
-	if err := c.Tracing.check(); err != nil {
+	if err := c.checkTracing(); err != nil {
 		return c, err
 	}
 	if c.Has(Wall) && c.Engine != Signal {

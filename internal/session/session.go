@@ -26,6 +26,7 @@ type Session struct {
 	config   options.Config
 	vm       *vm
 	engine   engine
+	tracing  tracing
 	comments []string
 	started  time.Time
 	ended    time.Time
@@ -45,6 +46,9 @@ type Session struct {
 
 // Prepare does all that can be done before the VM has started.
 func Prepare(c options.Config) (*Session, error) {
+	if err := checkTracing(c); err != nil {
+		return nil, err
+	}
 	return &Session{config: c, vm: openVM(), done: make(chan struct{})}, capture.Open()
 }
 
@@ -72,6 +76,7 @@ func (s *Session) start(late bool) error {
 	s.comments = []string{fmt.Sprintf("jvm: %s %s", env.Property("java.vm.name"), env.Property("java.vm.version"))}
 	s.comments = append(s.comments, identify(env)...)
 	s.earlier = findEarlierCode(s.vm.hotspot, late)
+	s.tracing.start(env, s.vm, s.config)
 	if err := s.startSampling(env); err != nil {
 		return err
 	}
@@ -91,12 +96,15 @@ func (s *Session) Cost() time.Duration {
 }
 
 // Snapshot returns a file with the profile so far.
-func (s *Session) Snapshot(scope recording.Scope) []byte { return export.Encode(s.since(nil, scope)) }
+func (s *Session) Snapshot(scope recording.Scope) []byte {
+	return s.tracing.addTo(export.Encode(s.since(nil, scope)))
+}
 
 func (s *Session) since(c *recording.Cursor, scope recording.Scope) export.Update {
 	s.catchUp()
 	u := s.recording.Since(c, scope)
 	s.describe(u.Header, s.begins[scope], s.now())
+	s.tracing.note(u.Header, c != nil)
 	return u
 }
 
@@ -114,6 +122,7 @@ func (s *Session) catchUp() {
 
 // Stop ends the sampling. Snapshot then gives the whole profile.
 func (s *Session) Stop() {
+	s.tracing.stop()
 	s.stopping.Store(true)
 	capture.Wake()
 	<-s.done
