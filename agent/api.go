@@ -18,7 +18,7 @@ import (
 func (a *agent) programStarts(text string) error {
 	defer a.recorder.rest()
 	if a.recorder.status().State == control.Recording {
-		return errors.New("Jprof.start: a recording is running already; to leave the start to the program, give the agent the option " + control.ListenOnly)
+		return inCall("start", errors.New("a recording is running already; to leave the start to the program, give the agent the option "+control.ListenOnly))
 	}
 	p, err := newPlan(text, namedFile)
 	if err == nil {
@@ -53,7 +53,7 @@ func inCall(method string, err error) error {
 		err = errors.New("nothing is being recorded")
 	}
 	if err != nil {
-		return fmt.Errorf("Jprof.%s: %w", method, err)
+		return fmt.Errorf("the program's call of Jprof.%s failed: %w", method, err)
 	}
 	return nil
 }

@@ -247,7 +247,7 @@ func (r *recorder) describe() control.Status {
 		return control.Status{State: control.Idle}
 	}
 	s := control.Status{State: control.Recording, Options: p.text, Elapsed: p.session.Elapsed(), Guests: len(r.guests), Period: r.pace.period}
-	if r.keeps {
+	if s.Missing = p.session.Missing(); r.keeps {
 		s.File, s.Spare, s.Duration, s.Problem = p.file.Path(), p.spare, p.config.Duration, r.problem
 	}
 	return s

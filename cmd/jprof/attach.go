@@ -55,6 +55,7 @@ func follow(ctx context.Context, r *attach.Recording, duration time.Duration, ch
 		until += ", as part of a recording that was running with " + cmp.Or(r.Options, "the default options")
 	}
 	tell("recording %d (%s) %s", r.PID, r.Command()[0], until)
+	tellEach(r.Missing)
 	var size string
 	for tick := time.Tick(time.Second); ; {
 		select {
@@ -90,5 +91,11 @@ func explainEnd(err error, latest *profile.Profile, asked bool) error {
 func progress(text string) {
 	if display.IsTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" {
 		fmt.Fprint(os.Stderr, "\r\x1b[K", display.Escape(text))
+	}
+}
+
+func tellEach(lines []string) {
+	for _, line := range lines {
+		tell("%s", line)
 	}
 }

@@ -58,6 +58,7 @@ func start(c *cli.Context) error {
 			place = "a file for each period in " + filepath.Dir(place)
 		}
 		tell("recording %d (%s) to %s; end it with jprof stop %[1]d", agent.PID, agent.Command()[0], whereIs(agent.Process, place))
+		tellEach(reply.Status.Missing)
 		return nil
 	})
 }

@@ -61,10 +61,20 @@ func TestLabelsWithOtherEnginesAndCollectors(t *testing.T) {
 	}
 }
 
+// ZGC moves the thread's object, and soon uses the memory again, while nothing mends the carrier's reference to it.
+func TestALongMountUnderZGC(t *testing.T) {
+	use(t).Since(t, 21)
+	work := jvmtest.Java{Options: "interval=2ms", Args: withAPI(t, "-XX:+UseZGC", "-Xmx128m", "Endpoints", "churn")}.Run(t).Stacks().With("Endpoints.churn")
+	checkClose(t, "the share with the label", 100*labelled(work, "job", "churn").CPU()/work.CPU(), 100, 10)
+}
+
 func TestEveryKindOfSampleHasLabels(t *testing.T) {
 	forThreadKinds(t, func(t *testing.T, kind string) {
 		p := jvmtest.Java{Options: "events=cpu+wall+alloc+lock+page-faults,interval=2ms", Args: withAPI(t, "Endpoints", "kinds", kind)}.Run(t)
-		work := p.Stacks().With("Endpoints.everything")
+		// JDK 21 counts the last steps of an unmount as the carrier's.
+		work := p.Stacks().With("Endpoints.everything").Where(func(s jvmtest.Stack) bool {
+			return !s.Has("java.lang.VirtualThread.yieldContinuation") || !s.Sample.HasLabel(schema.StateLabel, schema.Running) && s.Values[schema.Wall]+s.Values[schema.Delay] > 0
+		})
 		types := []string{schema.CPU, schema.Wall, schema.Delay}
 		if jvmtest.Use(t).Version >= 11 {
 			types = append(types, schema.AllocSpace)

@@ -4,10 +4,8 @@ package api
 import (
 	"fmt"
 	"math"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"sync"
 	"testing"
 
@@ -27,26 +25,27 @@ var (
 	errCompile error
 )
 
-// classPath compiles the API and its programs, once.
+// classPath compiles the API's programs, once, beside a copy of its jar that any user can read.
 func classPath(t *testing.T) string {
 	t.Helper()
 	jdk := jvmtest.Use(t)
-	folder := filepath.Join(jdk.Built, "api")
+	jar := filepath.Join(jdk.Built, "jprof-api.jar")
+	path := jdk.Built + ":" + jar
 	compile.Do(func() {
-		api, _ := filepath.Glob(filepath.Join(jvmtest.Root, "api", "jprof", "*.java"))
 		programs, _ := filepath.Glob(filepath.Join(jvmtest.Root, "testdata", "api", "*.java"))
-		args := slices.Concat([]string{"-J-XX:TieredStopAtLevel=1", "-cp", jdk.Built, "-d", folder}, api, programs)
-		if errCompile = os.Mkdir(folder, 0o755); errCompile != nil {
-			return
-		}
-		if said, err := exec.Command(jdk.Tool("javac"), args...).CombinedOutput(); err != nil {
-			errCompile = fmt.Errorf("%w\n%s", err, said)
+		for _, command := range [][]string{
+			{"install", "-m", "644", filepath.Join(jvmtest.Root, "build", "lib", "jprof-api.jar"), jar},
+			append([]string{jdk.Tool("javac"), "-J-XX:TieredStopAtLevel=1", "-cp", path, "-d", jdk.Built}, programs...),
+		} {
+			if said, err := exec.Command(command[0], command[1:]...).CombinedOutput(); err != nil {
+				errCompile = fmt.Errorf("%w\n%s", err, said)
+			}
 		}
 	})
 	if errCompile != nil {
 		t.Fatal(errCompile)
 	}
-	return jdk.Built + ":" + folder
+	return path
 }
 
 func withAPI(t *testing.T, args ...string) []string {

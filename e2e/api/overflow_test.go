@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -103,8 +104,13 @@ func TestHardwareCountersOrTheirReason(t *testing.T) {
 
 func TestAForbiddenEventLeavesTheJVMRunning(t *testing.T) {
 	use(t).Since(t, 25)
-	p := jvmtest.Java{Privilege: jvmtest.Contained, Options: "events=page-faults", Args: []string{"-version"}}.Run(t)
-	if files, _ := os.ReadDir(p.Dir); !strings.Contains(p.Stderr.String(), "cannot sample page-faults: ") || len(files) > 0 {
-		t.Errorf("the agent said %q, and wrote %v", &p.Stderr, files)
+	const reason = "cannot sample page-faults: "
+	p := jvmtest.Java{Privilege: jvmtest.Contained, Options: "events=page-faults", Args: withAPI(t, "Endpoints", "loaders")}.Start(t)
+	p.Await("ready")
+	said := output(t, jprof("start", "--events", "cpu+page-faults", "-o", filepath.Join(p.Dir, "later"), strconv.Itoa(p.Cmd.Process.Pid)))
+	_ = p.Cmd.Process.Kill()
+	p.Wait()
+	if _, err := os.Stat(filepath.Join(p.Dir, "profile.pb.gz")); strings.Count(p.Stderr.String(), reason) != 2 || !strings.Contains(said, reason) || err == nil {
+		t.Errorf("the agent said %q, and jprof start %q", &p.Stderr, said)
 	}
 }

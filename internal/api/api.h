@@ -9,6 +9,13 @@ enum {
     JPROF_REGION_EVENTS = 12
 };
 
+// -Xcheck:jni wants the check.
+static inline void jprof_forget_exception(JNIEnv *env) {
+    if ((*env)->ExceptionCheck(env)) {
+        (*env)->ExceptionClear(env);
+    }
+}
+
 // copies.c: each class loader may have a copy of the API.
 
 // Returns a local reference to the class jprof.Agent of a copy, or NULL.

@@ -72,7 +72,7 @@ void jprof_api_discover(JNIEnv *env) {
             if (attached != NULL) {
                 (*env)->CallStaticVoidMethod(env, classes[i], attached);
             }
-            (*env)->ExceptionClear(env);
+            jprof_forget_exception(env);
         }
     }
     jprof_Deallocate(classes);

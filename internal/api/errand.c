@@ -40,7 +40,7 @@ static void read_copy(JNIEnv *env, jclass agent, struct errand *e) {
     jbyteArray perf_events = patterns != NULL ? to_java(env, e->perf_events) : NULL;
     jbyteArray values =
         perf_events != NULL ? (*env)->CallStaticObjectMethod(env, agent, read, patterns, perf_events) : NULL;
-    (*env)->ExceptionClear(env);
+    jprof_forget_exception(env);
     jsize size = values != NULL ? (*env)->GetArrayLength(env, values) : 0;
     char *grown = size != 0 ? realloc(e->result.bytes, e->result.size + (size_t)size) : NULL;
     if (grown != NULL) {

@@ -15,8 +15,9 @@ import (
 // Recording lasts until its connection closes, so it cannot outlive the CLI.
 type Recording struct {
 	*Agent
-	Shared  bool   // it is part of one that was running
-	Options string // those that the agent uses
+	Shared  bool     // it is part of one that was running
+	Options string   // those that the agent uses
+	Missing []string // as in control.Status
 	// Updates gets the agent's checkpoints, and the answers to control.Dump and control.Leave. It
 	// gets nothing after one that is Final.
 	Updates <-chan Update
@@ -45,7 +46,7 @@ func (a *Agent) Record(ctx context.Context, options string) (*Recording, error) 
 			u = a.nextUpdate(before)
 		}
 	}()
-	return &Recording{a, before != nil, reply.Status.Options, updates}, nil
+	return &Recording{a, before != nil, reply.Status.Options, reply.Status.Missing, updates}, nil
 }
 
 func (a *Agent) nextUpdate(before *profile.Profile) Update {

@@ -99,12 +99,15 @@ static bool capture_lost(uint16_t slot, struct jprof_charge charge) {
 
 // Where the VM keeps a mounted thread's id itself, no collector can get in the way.
 static uint64_t java_id(uint16_t slot, struct jprof_objects objects, const struct jprof_sample *draft) {
-    const struct jprof_thread *thread = &jprof_threads.slot[slot];
+    struct jprof_thread *thread = &jprof_threads.slot[slot];
+    if (draft->charge.flags & JPROF_UNMOUNTED) {
+        return draft->mounted;
+    }
     if (draft->mounted == 0) {
         return thread->java_id;
     }
-    bool kept = jprof_layout.running_id != 0 && !(draft->charge.flags & JPROF_UNMOUNTED);
-    return kept ? member(thread->vm, jprof_layout.running_id) : jprof_id_of(objects);
+    return jprof_layout.running_id != 0 ? member(thread->vm, jprof_layout.running_id)
+                                        : jprof_mounted_id(objects, thread);
 }
 
 // Completes a draft whose context and stack bounds are set, in a record that is not yet committed.

@@ -91,6 +91,8 @@ struct jprof_thread {
     _Atomic uintptr_t ref; // a JNI reference to its Thread, if the engine wants one
     _Atomic int64_t ended; // its CPU time when it left the JVM, or 0
     _Atomic uint64_t java_id;
+    uint64_t mounted_id; // this and the class are of the virtual thread that was last seen on it
+    uint32_t mounted_class;
     _Atomic uint32_t serial;
     _Atomic uint32_t kind;
 };
@@ -280,8 +282,8 @@ struct jprof_objects {
 // Finds the thread that runs on vm.
 struct jprof_objects jprof_objects_of(uintptr_t vm);
 bool jprof_is_mounted(uintptr_t vm);
-// Reads a virtual thread's id even while a collector is at work. The result may then be no thread's.
-uint64_t jprof_id_of(struct jprof_objects objects);
+// Gives the id of the virtual thread on a carrier, even while a collector is at work.
+uint64_t jprof_mounted_id(struct jprof_objects objects, struct jprof_thread *carrier);
 // Copies a thread's name, of at most JPROF_MAX_NAME bytes, and describes it in sample.
 void jprof_copy_name(struct jprof_objects objects, char *to, struct jprof_sample *sample);
 // Copies a virtual thread's frozen frames, or only measures them if to is NULL.

@@ -72,9 +72,21 @@ struct jprof_objects jprof_objects_of(uintptr_t vm) {
     return objects;
 }
 
-// An id never changes, so an outdated copy of the thread has it too.
-uint64_t jprof_id_of(struct jprof_objects objects) {
-    return load(&objects.reader, objects.thread + jprof_layout.thread_id);
+// An id never changes, so an outdated copy of the thread has it too, until its memory is used again. A mount brings
+// the reference up to date, so by then the thread has most likely been on this carrier since its last sample.
+uint64_t jprof_mounted_id(struct jprof_objects objects, struct jprof_thread *carrier) {
+    enum {
+        CLASS = 8
+    };
+    struct jprof_reader *r = &objects.reader;
+    uint64_t id = load(r, objects.thread + jprof_layout.thread_id);
+    uint32_t class = load32(r, objects.thread + CLASS);
+    if (!r->failed &&
+        (class == carrier->mounted_class || carrier->mounted_class == 0 || (!r->doubtful && undisturbed(r)))) {
+        carrier->mounted_class = class;
+        carrier->mounted_id = id;
+    }
+    return carrier->mounted_id;
 }
 
 void jprof_copy_name(struct jprof_objects objects, char *to, struct jprof_sample *sample) {

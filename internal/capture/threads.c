@@ -137,6 +137,7 @@ static uintptr_t add(struct jprof_new_thread new, const char *name, int *fresh) 
     thread->kind = new.kind;
     thread->ended = 0;
     thread->java_id = new.java_id;
+    thread->mounted_class = 0;
     thread->vm = new.vm;
     announce((uint16_t)slot, name);
     return atomic_exchange(&thread->ref, new.ref);

@@ -76,6 +76,7 @@ type Status struct {
 	File     string        `json:"file,omitempty"`     // as the JVM sees it
 	Spare    bool          `json:"spare,omitempty"`    // the agent chose the file, since the user named none
 	Problem  string        `json:"problem,omitempty"`  // why the last write failed
+	Missing  []string      `json:"missing,omitempty"`  // why each event that cannot be sampled cannot
 }
 
 // Limits on what the other side may send.

@@ -1,5 +1,5 @@
 // Package delta gives the part of a recording that lies between two of its profiles. It may import
-// only kind.
+// only kind and schema.
 package delta
 
 import (
@@ -19,6 +19,7 @@ func Since(before, now *profile.Profile) (*profile.Profile, error) {
 	}
 	negative := before.Copy()
 	kind.DropLevels(negative)
+	followFolds(negative, now)
 	for _, s := range negative.Sample {
 		for i := range s.Value {
 			s.Value[i] = -s.Value[i]

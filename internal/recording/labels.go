@@ -21,7 +21,7 @@ const (
 
 // Names of threads that have none of their own.
 const (
-	otherThread   = "[other threads]"
+	otherThread   = schema.OtherThreads
 	unknownThread = "[unknown thread]"
 	unnamedThread = "[unnamed thread]"
 	virtualThread = "[virtual thread]"

@@ -44,6 +44,8 @@ const (
 	ProgramLabelPrefix = "app."
 	// OtherValues stands for the rare values of a key that has too many.
 	OtherValues = "[other]"
+	// OtherThreads is the same for the names of threads.
+	OtherThreads = "[other threads]"
 )
 
 // Values of StateLabel.

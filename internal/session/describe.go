@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"jprof/internal/export"
 	"jprof/internal/control"
+	"jprof/internal/export"
 	"jprof/internal/frames"
 	"jprof/internal/recording"
 	"jprof/jvmti"

@@ -27,7 +27,7 @@ type sampling struct {
 	engine
 	events    *events.Events // nil for cpu alone
 	recording *recording.Recording
-	notes     []string
+	missing   []string
 }
 
 func (s *sampling) Stop() {
@@ -37,12 +37,22 @@ func (s *sampling) Stop() {
 	}
 }
 
-func (s *sampling) Comments() []string { return append(s.engine.Comments(), s.notes...) }
+func (s *sampling) Comments() []string {
+	comments := s.engine.Comments()
+	for _, text := range s.missing {
+		comments = append(comments, "note: "+text)
+	}
+	return comments
+}
+
+// Missing says why each event that cannot be sampled cannot.
+func (s *Session) Missing() []string { return s.engine.(*sampling).missing }
 
 // miss tells the user of an event that cannot be had, at once and in the profile.
 func (s *sampling) miss(event string, why error) {
-	shim.Say("cannot sample %s: %v", event, why)
-	s.notes = append(s.notes, fmt.Sprintf("note: cannot sample %s: %v", event, why))
+	text := fmt.Sprintf("cannot sample %s: %v", event, why)
+	shim.Say("%s", text)
+	s.missing = append(s.missing, text)
 }
 
 // startSampling makes the recording, starts the engine, and gives it the threads that exist.

@@ -23,6 +23,13 @@ public class Endpoints {
             case "kinds":
                 kinds(args[1].equals("virtual"));
                 break;
+            case "churn":
+                Work.join(Virtual.start("worker", () -> {
+                    try (Scope scope = Jprof.label("job", "churn")) {
+                        churn();
+                    }
+                }));
+                break;
             case "scopes":
                 scopes();
                 break;
@@ -91,6 +98,15 @@ public class Endpoints {
         for (int i = 0; i < parts; i++) {
             Work.spin(30_000);
         }
+    }
+
+    static void churn() {
+        Object[] kept = new Object[5000];
+        for (int i = 0; i < 200_000; i++) {
+            Work.spin(2000);
+            kept[i % kept.length] = new byte[2000];
+        }
+        garbage = kept;
     }
 
     /** Each kind of event, under one label. The last wait outlasts the JVM. */

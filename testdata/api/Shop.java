@@ -36,11 +36,18 @@ public class Shop {
             }
         }
         Runnable work = () -> {
-            for (int i = 0; i < 500_000; i++) {
+            for (int i = 0; i < 10_000; i++) {
                 orders.increment();
             }
         };
-        Work.join(Work.start("first", work), Work.start("second", work));
+        // Threads that run side by side get cells of their own, and later ones take those over.
+        for (int wave = 0; wave < 10; wave++) {
+            Thread[] threads = new Thread[10];
+            for (int i = 0; i < threads.length; i++) {
+                threads[i] = Work.start("clerk", work);
+            }
+            Work.join(threads);
+        }
         refunds.add(7);
         for (int i = 1000; i > 0; i--) {
             latency.record(i);

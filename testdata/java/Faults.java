@@ -17,9 +17,9 @@ public class Faults {
             if (args[0].equals("long")) {
                 MappedByteBuffer first = map(25_000), second = map(50_000), third = map(25_000);
                 before(first);
-                touch(second);
+                Work.measure("touching", () -> touch(second));
                 inKernel(channel, third);
-                switches(2000);
+                Work.measure("parking", () -> Work.unchecked(() -> switches(2000)));
             } else if (args[0].equals("parks")) {
                 switches(2000);
             } else if (args[0].equals("threads")) {

@@ -22,7 +22,7 @@ import org.openjdk.jmh.annotations.Warmup;
 @OutputTimeUnit(TimeUnit.NANOSECONDS)
 @State(org.openjdk.jmh.annotations.Scope.Thread)
 @Fork(1)
-@Warmup(iterations = 3, time = 200, timeUnit = TimeUnit.MILLISECONDS)
+@Warmup(iterations = 4, time = 200, timeUnit = TimeUnit.MILLISECONDS)
 @Measurement(iterations = 5, time = 200, timeUnit = TimeUnit.MILLISECONDS)
 @SuppressWarnings("try")
 public class Costs {
@@ -63,6 +63,12 @@ public class Costs {
         try (Scope scope = Jprof.label("trace", traces[turn & 1023])) {
             return turn++;
         }
+    }
+
+    @Benchmark
+    @Fork(value = 1, jvmArgs = "-Djmh.executor=VIRTUAL")
+    public int labelOnAVirtualThread() {
+        return labelEndpoints();
     }
 
     @Benchmark
