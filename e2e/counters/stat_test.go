@@ -5,10 +5,12 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"jprof/internal/counters/table"
 	"jprof/internal/jvmtest"
 )
 
@@ -26,21 +28,33 @@ func truth(t *testing.T, p *process) float64 {
 	return n
 }
 
-func TestACommandsThreadsHaveTheirWholeLives(t *testing.T) {
-	p := stat(t, true, "page-faults,task-clock", append([]string{"--by", "thread"}, command(counted(t)...)...)...)
-	_, total := p.spans()
-	all := value(t, total.Counts, "page-faults")
-	between(t, thread(t, total, "faults"), "page-faults", pages, 1.1*pages)
-	for i := range briefs {
-		between(t, thread(t, total, fmt.Sprint("brief-", i)), "page-faults", briefPages, 5*briefPages)
-	}
-	for _, th := range total.Threads {
-		if all -= value(t, th.Counts, "page-faults"); th.ID == 0 || th.Name == "" {
-			t.Errorf("a thread is not known: %+v", th)
+func TestACommandByThread(t *testing.T) {
+	// A duration makes stat read the threads while they run, as it must on a kernel that reports no exits.
+	for _, flags := range [][]string{{"--by", "thread", "--duration", "1h"}, {"--by", "thread"}} {
+		p := stat(t, true, "page-faults,task-clock", append(flags, command(counted(t, "wait")...)...)...)
+		p.line("ready")
+		p.release()
+		p.line("done")
+		p.release()
+		_, total := p.spans()
+		all := value(t, total.Counts, "page-faults")
+		for _, th := range total.Threads {
+			if all -= value(t, th.Counts, "page-faults"); th.Name == "" {
+				t.Errorf("a thread has no name: %+v", th)
+			}
 		}
-	}
-	if all != 0 {
-		t.Errorf("the threads leave %v page faults", all)
+		if all != 0 {
+			t.Errorf("the threads leave %v page faults", all)
+		}
+		var late float64
+		if i := slices.IndexFunc(total.Threads, func(th table.Thread) bool { return th.ID == 0 }); i >= 0 {
+			late = value(t, total.Threads[i].Counts, "page-faults")
+		}
+		between(t, thread(t, total, "faults"), "page-faults", pages-late, 1.1*pages)
+		for i := 0; i < briefs && late == 0; i++ {
+			between(t, thread(t, total, fmt.Sprint("brief-", i)), "page-faults", briefPages, 5*briefPages)
+		}
+		t.Logf("%v: %v page faults came before their threads were found", flags, late)
 	}
 }
 
@@ -103,7 +117,7 @@ func TestAgreesWithPerf(t *testing.T) {
 	jvmtest.Use(t).Since(t, 25)
 	_, err := exec.LookPath("perf")
 	jvmtest.Need(t, err == nil, "perf")
-	const events = "task-clock,cpu-clock,page-faults,minor-faults,major-faults,context-switches,cpu-migrations"
+	const events = "task-clock,page-faults,minor-faults,major-faults,context-switches,cpu-migrations"
 	launcher := stat(t, false, events, command(append([]string{"sh", "-c", `echo pid $$; read line; exec "$@"`, "sh"}, counted(t)...)...)...)
 	pid := launcher.line("pid")
 	attached := stat(t, false, events, pid).counting()

@@ -78,6 +78,9 @@ func onThisThread(m perfevent.Machine, names []string) (*Report, error) {
 			return nil, fmt.Errorf("cannot stay on one core: %w", err)
 		}
 		for _, k := range slices.Concat(processorKernels(), memoryKernels(m, cpus[0]), systemKernels(cpus)) {
+			if len(batches(k, working)) == 0 {
+				continue
+			}
 			row := Kernel{Name: k.name, Description: k.description}
 			if row.Nanoseconds, err = measure(k, cpus[0], working); err != nil {
 				row.Skipped = err.Error()

@@ -116,11 +116,11 @@ func alike(a, b Class, kernels []kernel) bool {
 func fitTime(kernels []kernel, rates map[string]rate) fit {
 	var speeds []float64
 	for _, k := range kernels {
-		if !slices.Contains(k.unknown, Loads) {
+		if k.inUserMode() {
 			speeds = append(speeds, rates[k.name].perNanosecond)
 		}
 	}
-	if len(speeds) == 0 || slices.Min(speeds) <= 0 {
+	if len(speeds) < 2 || slices.Min(speeds) <= 0 {
 		return fit{deviation: math.Inf(1)}
 	}
 	usual := median(speeds)
@@ -136,14 +136,13 @@ func (s *subject) judge(kernels []kernel) Event {
 	f := classify(kernels, s.rates)
 	e.Classes, e.Deviation, e.PerSecond, e.Rates = f.classes, f.deviation, f.perSecond, map[string]float64{}
 	moved := false
-	for _, k := range kernels {
-		e.Rates[k.name] = s.rates[k.name].perIteration
-		moved = moved || e.Rates[k.name] >= noticeable
+	for name, r := range s.rates {
+		e.Rates[name], moved = r.perIteration, moved || r.perIteration >= noticeable
 	}
 	switch {
 	case slices.Contains(e.Classes, e.Meant):
 		e.Verdict = Confirmed
-	case e.Meant != "" && (e.Classes != nil || !math.IsInf(deviation(e.Meant, kernels, s.rates), 1) || e.Meant == Time):
+	case e.Meant == Time || !math.IsInf(deviation(e.Meant, kernels, s.rates), 1): // a kernel could have confirmed it
 		e.Verdict = Differs
 	case e.Classes != nil:
 		e.Verdict = Classified

@@ -19,6 +19,9 @@ type kernel struct {
 	prepare           func() (loop, error)
 }
 
+// inUserMode is false for a kernel that enters the operating system.
+func (k kernel) inUserMode() bool { return !slices.Contains(k.unknown, Loads) }
+
 // loop is a kernel that is ready to run. Only run is counted, and the others may be nil.
 type loop struct {
 	reset func() error // before each run
@@ -43,7 +46,7 @@ func measure(k kernel, cpu int, subjects []*subject) (nanoseconds float64, err e
 	if l.free != nil {
 		defer l.free()
 	}
-	for _, group := range batches(subjects) {
+	for _, group := range batches(k, subjects) {
 		points, err := l.series(k.length, group)
 		if err != nil {
 			return 0, err
@@ -57,18 +60,19 @@ func measure(k kernel, cpu int, subjects []*subject) (nanoseconds float64, err e
 	return nanoseconds, nil
 }
 
-// batches puts the events that need no counter of the processor's with the first.
-func batches(subjects []*subject) [][]*subject {
-	groups, scarce := [][]*subject{nil}, 0
+// batches has one of all the events that need no counter of the processor's. The others have no
+// signature in the operating system, and so do not run there.
+func batches(k kernel, subjects []*subject) (groups [][]*subject) {
+	var free, scarce []*subject
 	for _, s := range subjects {
-		at := 0
-		if s.event.Multiplexed() {
-			at, scarce = scarce/batch, scarce+1
+		if !s.event.Multiplexed() {
+			free = append(free, s)
+		} else if k.inUserMode() {
+			scarce = append(scarce, s)
 		}
-		if at == len(groups) {
-			groups = append(groups, nil)
-		}
-		groups[at] = append(groups[at], s)
+	}
+	if groups = slices.Collect(slices.Chunk(scarce, batch)); len(free) > 0 {
+		groups = append(groups, free)
 	}
 	return groups
 }

@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ func memoryKernels(m perfevent.Machine, cpu int) []kernel {
 		return chase(tlbPages*page, order)
 	}
 	return []kernel{
-		level("l1", "the level 1 cache", l1/2),
+		level("l1", "the level 1 cache", cmp.Or(l1/2, 8<<10)),
 		level("l2", "the level 2 cache", between(l1, l2), L1Misses, L2Hits),
 		level("l3", "the level 3 cache", between(l2, l3), L1Misses, L2Misses, L3Hits),
 		level("memory", "memory", 6*l3, L1Misses, L2Misses, L3Misses),

@@ -29,7 +29,7 @@ func systemKernels(cpus []int) []kernel {
 		system("syscall", "a system call", 1000, repeat(func(int) { unix.Getppid() }), SystemCalls),
 		system("minor-fault", "a store to a new page", faultPages/sizes, minorFaults, PageFaults, MinorFaults),
 		major,
-		system("sleep", "a sleep of a millisecond", 12, sleeps, SystemCalls, Switches),
+		system("sleep", "a sleep of a millisecond", 24, sleeps, SystemCalls, Switches),
 		migration,
 	}
 }

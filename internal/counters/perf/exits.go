@@ -1,13 +1,10 @@
 package perf
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/binary"
 	"fmt"
-	"os"
+	"runtime"
 	"slices"
-	"time"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -18,11 +15,12 @@ import (
 // exits takes each thread's counts from the record that the kernel writes when the thread ends. So
 // it has the whole life of even the shortest thread, but nothing of one that still runs.
 type exits struct {
+	births
 	counts []*exitCounts
-	clock  *exitCounts       // the last of counts, if any other is multiplexed
-	births []*perfevent.Ring // for each CPU, the threads that are made and renamed on it
-	names  []naming
-	others []perfevent.Counter
+	clock  *exitCounts // the last of counts, if any other is multiplexed
+	// The kernel swaps the events of a parent and a child that has inherited them all, and our own
+	// write no record. So there is one that is not inherited.
+	uninherited []perfevent.Counter
 }
 
 // exitCounts is one event's. It has a ring for each CPU, and a thread that ends writes to all.
@@ -32,25 +30,27 @@ type exitCounts struct {
 	threads map[int]perfevent.Value
 }
 
-// naming gives a thread a name, or that of its parent.
-type naming struct {
-	time           uint64
-	thread, parent int
-	name           string
+// reportsExits tries whether this kernel writes those records, on a child that cannot be executed.
+// Many kernels, such as 6.1, take the request and write none.
+func (c Component) reportsExits(cpu int) bool {
+	answer := make(chan bool)
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		x, t := &exits{}, c.newTally("task-clock")
+		if x.open([]*tally{t}, nil, []int{cpu}) == nil {
+			_, _ = syscall.ForkExec("/", nil, nil)
+			x.follow(0)
+		}
+		works := len(x.counts) > 0 && len(x.counts[0].threads) > 0
+		x.close()
+		t.close()
+		answer <- works
+	}()
+	return <-answer
 }
 
-// A ring has room for about 800 threads between two looks.
-const (
-	ringPages = 8
-	ringPause = 10 * time.Millisecond
-)
-
-func (x *exits) open(tallies []*tally, clock *tally) error {
-	online, err := os.ReadFile("/sys/devices/system/cpu/online")
-	cpus, listErr := perfevent.Ranges(string(online))
-	if err = cmp.Or(err, listErr); err != nil {
-		return fmt.Errorf("cannot list the CPUs: %w; add --interval", err)
-	}
+func (x *exits) open(tallies []*tally, clock *tally, cpus []int) error {
 	add := func(t *tally) (c *exitCounts) {
 		if t.open([]int{0}, cpus, atExec|unix.PerfBitInheritStat); t.ofThreads() {
 			c = &exitCounts{tally: t, threads: map[int]perfevent.Value{}}
@@ -68,48 +68,25 @@ func (x *exits) open(tallies []*tally, clock *tally) error {
 			return fmt.Errorf("cannot time the command's threads: %w", clock.Err)
 		}
 	}
-	if len(x.counts) == 0 {
-		return nil
-	}
-	if err := x.openRings(cpus); err != nil {
-		return fmt.Errorf("cannot follow the command's threads: %w; raise ulimit -l and -n, count fewer events, or add --interval", err)
-	}
-	return nil
-}
-
-func (x *exits) openRings(cpus []int) error {
-	dummy := perfevent.Dummy()
-	// The kernel swaps the events of a parent and a child that has inherited them all, and our own
-	// write no record. So there is one that is not inherited.
-	own, err := dummy.Open(0, -1, unix.PerfBitDisabled)
-	if err != nil {
-		return err
-	}
-	x.others = append(x.others, own)
-	for i, cpu := range cpus {
-		tracker, err := dummy.Open(0, cpu, atExec|unix.PerfBitTask|unix.PerfBitComm|unix.PerfBitSampleIDAll)
-		if err != nil {
-			return err
-		}
-		x.others = append(x.others, tracker)
-		ring, err := tracker.Ring(2 * ringPages)
-		if err != nil {
-			return err
-		}
-		x.births = append(x.births, ring)
-		for _, c := range x.counts {
-			if ring, err = c.opened[i].Ring(ringPages); err != nil {
-				return err
+	for _, c := range x.counts {
+		for _, counter := range c.opened {
+			ring, err := counter.Ring(ringPages)
+			if err != nil {
+				return cannotFollow(err)
 			}
 			c.rings = append(c.rings, ring)
 		}
 	}
-	return nil
+	dummy := perfevent.Dummy()
+	own, err := dummy.Open(0, -1, unix.PerfBitDisabled)
+	if err != nil {
+		return cannotFollow(err)
+	}
+	x.uninherited = append(x.uninherited, own)
+	return x.births.open(cpus)
 }
 
-func number(body []byte, index int) int { return int(binary.NativeEndian.Uint32(body[4*index:])) }
-
-func (x *exits) follow(int) time.Duration {
+func (x *exits) follow(int) {
 	for _, c := range x.counts {
 		for _, ring := range c.rings {
 			ring.Drain(func(kind uint32, body []byte) {
@@ -120,38 +97,20 @@ func (x *exits) follow(int) time.Duration {
 			})
 		}
 	}
-	for _, ring := range x.births {
-		ring.Drain(func(kind uint32, body []byte) {
-			if len(body) < 24 {
-				return
-			}
-			at := binary.NativeEndian.Uint64(body[len(body)-8:])
-			switch kind {
-			case unix.PERF_RECORD_FORK: // pid, parent's pid, tid, parent's tid
-				x.names = append(x.names, naming{time: at, thread: number(body, 2), parent: number(body, 3)})
-			case unix.PERF_RECORD_COMM: // pid, tid, name
-				name, _, _ := bytes.Cut(body[8:], []byte{0})
-				x.names = append(x.names, naming{time: at, thread: number(body, 1), name: string(name)})
-			}
-		})
-	}
-	return ringPause
+	x.drain()
 }
+
+func (x *exits) wait(<-chan struct{}) { x.births.wait() }
 
 func (x *exits) read() (readings []counters.Reading) {
 	x.follow(0)
-	slices.SortStableFunc(x.names, func(a, b naming) int { return cmp.Compare(a.time, b.time) })
-	names := map[int]string{}
-	for _, n := range x.names {
-		names[n.thread] = cmp.Or(n.name, names[n.parent])
-	}
 	for _, c := range x.counts {
 		for id, v := range c.threads {
 			if c.clock != nil {
 				v.Enabled = x.clock.threads[id].Running
 			}
 			// Before it launches the command, Go tries out a system call in a child that counts nothing.
-			if name, known := names[id]; c != x.clock && (known || v.Running > 0) {
+			if name := x.name(id); c != x.clock && (name != "" || v.Running > 0) {
 				readings = append(readings, c.reading(counters.Thread{ID: id, Name: name}, v))
 			}
 		}
@@ -160,14 +119,13 @@ func (x *exits) read() (readings []counters.Reading) {
 }
 
 func (x *exits) close() {
-	rings := x.births
+	x.births.close()
 	for _, c := range x.counts {
-		rings = append(rings, c.rings...)
+		for _, ring := range c.rings {
+			ring.Close()
+		}
 	}
-	for _, ring := range rings {
-		ring.Close()
-	}
-	for _, counter := range x.others {
+	for _, counter := range x.uninherited {
 		counter.Close()
 	}
 	if x.clock != nil {

@@ -1,14 +1,17 @@
 package perf
 
 import (
+	"cmp"
+	"fmt"
+	"os"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"jprof/internal/counters"
 	"jprof/internal/counters/proc"
+	"jprof/internal/perfevent"
 )
 
 // set counts totals with events that new threads and processes inherit, so it misses none of them.
@@ -23,8 +26,10 @@ type set struct {
 
 // splitter tells the threads' shares of the totals.
 type splitter interface {
-	// follow keeps up with the threads that come and go, and says when to call it again.
-	follow(pid int) time.Duration
+	// follow keeps up with the threads that come and go.
+	follow(pid int)
+	// wait returns when it is time to follow again. It runs beside read.
+	wait(stop <-chan struct{})
 	read() []counters.Reading
 	close()
 }
@@ -33,22 +38,38 @@ type splitter interface {
 const atExec = unix.PerfBitDisabled | unix.PerfBitInherit | unix.PerfBitEnableOnExec
 
 func (s *set) open(c Component, target *counters.Target) error {
-	switch {
-	case target.PID != 0:
-		s.attach(target.PID)
-	case target.ByThread && !target.Periodic:
-		x := &exits{}
-		s.split = x
-		return x.open(s.tallies, c.newTally("task-clock"))
-	default:
-		for _, t := range s.tallies {
-			t.open([]int{0}, anyCPU, atExec)
+	if target.PID != 0 {
+		if s.attach(target.PID); target.ByThread {
+			s.split = &scanned{watch: newWatch(s.ofThreads()), names: map[int]string{}, young: map[int]int{}}
+		}
+		return nil
+	}
+	var cpus []int
+	if target.ByThread {
+		online, err := os.ReadFile("/sys/devices/system/cpu/online")
+		var listErr error
+		if cpus, listErr = perfevent.Ranges(string(online)); listErr != nil {
+			return fmt.Errorf("cannot list the CPUs, as --by thread must: %w", cmp.Or(err, listErr))
+		}
+		if !target.Periodic && c.reportsExits(cpus[0]) {
+			x := &exits{}
+			s.split = x
+			return x.open(s.tallies, c.newTally("task-clock"), cpus)
 		}
 	}
-	if tallies := slices.DeleteFunc(slices.Clone(s.tallies), func(t *tally) bool { return !t.ofThreads() }); target.ByThread && len(tallies) > 0 {
-		s.split = &watch{tallies: tallies, tree: target.PID == 0, threads: map[int]*watched{}}
+	for _, t := range s.tallies {
+		t.open([]int{0}, anyCPU, atExec)
+	}
+	if tallies := s.ofThreads(); target.ByThread && len(tallies) > 0 {
+		a := &announced{watch: newWatch(tallies)}
+		s.split = a
+		return a.open(cpus)
 	}
 	return nil
+}
+
+func (s *set) ofThreads() []*tally {
+	return slices.DeleteFunc(slices.Clone(s.tallies), func(t *tally) bool { return !t.ofThreads() })
 }
 
 // attach opens on each thread of a live process. A thread that is born meanwhile may or may not
@@ -74,16 +95,17 @@ func (s *set) Start(pid int) {
 	if s.split == nil {
 		return
 	}
-	pause := s.split.follow(pid)
+	s.split.follow(pid)
 	s.stop = make(chan struct{})
 	s.following.Go(func() {
 		for {
+			s.split.wait(s.stop)
 			select {
 			case <-s.stop:
 				return
-			case <-time.After(pause):
+			default:
 				s.mu.Lock()
-				pause = s.split.follow(pid)
+				s.split.follow(pid)
 				s.mu.Unlock()
 			}
 		}
