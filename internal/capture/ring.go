@@ -10,8 +10,10 @@ package capture
 import "C"
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -59,6 +61,13 @@ func Touch() {
 
 // Release gives the rings' pages back to the kernel, once the table is closed and they are drained.
 func Release() { _ = unix.Madvise(memory, unix.MADV_DONTNEED) }
+
+// Resident is the memory that the rings take, in bytes.
+func Resident() int {
+	pages := make([]byte, len(memory)/os.Getpagesize())
+	_, _, _ = unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&memory[0])), uintptr(len(memory)), uintptr(unsafe.Pointer(&pages[0])))
+	return bytes.Count(pages, []byte{1}) * os.Getpagesize()
+}
 
 // Sleep returns after d, or sooner if a ring fills, a collection starts or Wake is called.
 func Sleep(d time.Duration) { C.jprof_sleep(C.int64_t(d)) }

@@ -4,6 +4,7 @@ package jvmtest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -120,7 +121,8 @@ type Java struct {
 	Before    []string // JVM flags that come before the agent
 	Args      []string
 	Env       []string
-	Shell     string // runs in the JVM's process first, as in "ulimit -n 256"
+	Shell     string        // runs in the JVM's process first, as in "ulimit -n 256"
+	Limit     time.Duration // after which the JVM is killed; three minutes unless set
 }
 
 // Process is a JVM that has been started.
@@ -176,7 +178,7 @@ func (j Java) Start(t testing.TB) *Process {
 		command = append([]string{"sh", "-c", j.Shell + `; exec "$@"`, "sh"}, command...)
 	}
 	command = j.Privilege.wrap(t, command)
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(j.Limit, 3*time.Minute))
 	t.Cleanup(cancel)
 	p.Cmd = exec.CommandContext(ctx, command[0], command[1:]...)
 	p.Cmd.Dir, p.Cmd.Stdout, p.Cmd.Stderr, p.Cmd.WaitDelay = p.Dir, &p.Stdout, &p.Stderr, time.Second
