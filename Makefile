@@ -17,7 +17,7 @@ C_SOURCES := $(wildcard agent/*.[ch] jvmti/*.[ch] safepoint/*.[ch] internal/*/*.
 LINK := -T '$(CURDIR)/internal/shim/go.ld' -Xlinker '--version-script=$(CURDIR)/agent/exports.map' -Wl,-z,now -Wl,-z,nodelete
 LIBRARY = CGO_ENABLED=1 $(GO) build -trimpath -buildmode=c-shared -ldflags "-w -extldflags \"$(LINK)\""
 
-.PHONY: all cli library test-programs tools demo test accuracy peer lint bench clean
+.PHONY: all cli library test-programs tools demo test accuracy soak peer lint bench clean
 
 all: cli library api
 
@@ -67,6 +67,14 @@ test: all
 # The longer checks of accuracy, one at a time.
 accuracy: all
 	JPROF_ACCURACY=1 $(GO) test -count 1 -v -parallel 1 -run 'TestKnownSplit|TestMisleading' ./e2e | grep -v '^=== '
+
+# All events under the worst load, for 20 minutes in all. JDKS lists the homes of the JDKs that share them.
+JDKS ?= $(JDK)
+SOAK_SECONDS ?= 1200
+soak: all
+	for jdk in $(JDKS); do \
+		JAVA_HOME=$$jdk JPROF_SOAK=$$(($(SOAK_SECONDS) / $(words $(JDKS))))s $(GO) test -count 1 -v -parallel 2 -timeout 0 -run TestSoak ./e2e || exit 1; \
+	done
 
 # These need Gradle too. PARTS picks among those of bench/main.go.
 peer:

@@ -37,8 +37,6 @@ type recorder struct {
 	stopped  *plan          // its spare file may be discarded
 	exiting  bool
 	reserve  *os.File
-	resting  bool
-	gcTarget int
 }
 
 // lock also frees the descriptor that a recording holds in reserve, so that its profile can be
@@ -75,10 +73,7 @@ func (r *recorder) begin(p *plan) error {
 	case r.running != nil:
 		return errors.New("jprof attach or jprof top is recording it; try again when that has ended")
 	}
-	if r.resting {
-		debug.SetGCPercent(r.gcTarget)
-		r.resting = false
-	}
+	debug.SetGCPercent(100) // after a rest
 	if err := p.session.Start(!r.sinceLaunch); err != nil {
 		return err
 	}
@@ -286,8 +281,6 @@ func (r *recorder) rest() {
 	if r.running != nil || r.exiting {
 		return
 	}
-	if !r.resting {
-		r.resting, r.gcTarget = true, debug.SetGCPercent(-1)
-	}
+	debug.SetGCPercent(-1)
 	debug.FreeOSMemory()
 }

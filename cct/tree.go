@@ -83,14 +83,17 @@ func (t *Tree) Len() int { return t.nodes.len() + 1 }
 // Bytes is the memory that the tree's contents take.
 func (t *Tree) Bytes() int { return t.nodes.bytes() + t.cells.bytes() + 8*len(t.values) }
 
-// Fork returns a tree with the contexts so far and no weights. It takes weights but no new contexts,
-// and another goroutine may use it while t changes.
-func (t *Tree) Fork() *Tree { return &Tree{nodes: pairs{keys: t.nodes.keys}, width: t.width} }
-
-// Copy is a Fork with the weights so far. It is only for reading.
-func (t *Tree) Copy() *Tree {
-	return &Tree{nodes: pairs{keys: t.nodes.keys}, cells: pairs{keys: t.cells.keys}, values: slices.Clone(t.values), width: t.width}
+// With returns the contexts so far under the weights of another tree, which it takes over. The result
+// is only for reading, and another goroutine may do that while t changes.
+func (t *Tree) With(weights *Tree) *Tree {
+	return &Tree{nodes: pairs{keys: t.nodes.keys}, cells: pairs{keys: weights.cells.keys}, values: weights.values, width: t.width}
 }
+
+// Copy is With the tree's own weights.
+func (t *Tree) Copy() *Tree { return t.With(&Tree{cells: t.cells, values: slices.Clone(t.values)}) }
+
+// Blank returns a tree to collect weights for With.
+func (t *Tree) Blank() *Tree { return &Tree{width: t.width} }
 
 // rebuild copies the tree, with each node where place puts it, given its parent's new place.
 func (t *Tree) rebuild(place func(to *Tree, n, parent Node, frame Frame) Node) (*Tree, []Node) {

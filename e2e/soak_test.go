@@ -70,7 +70,7 @@ func figure(p *profile.Profile, key string) string {
 	return regexp.MustCompile(`(?m)^` + key + `: (\S+)`).FindStringSubmatch(strings.Join(p.Comments, "\n"))[1]
 }
 
-// memory adds the library's own pages and perf's to what the agent counts itself, in MiB.
+// memory adds the library's own pages to what the agent counts itself, in MiB.
 func (s soaked) memory(p *profile.Profile) float64 {
 	mib, _ := strconv.ParseFloat(figure(p, "memory"), 64)
 	smaps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps", s.proc.PID))
@@ -78,7 +78,7 @@ func (s soaked) memory(p *profile.Profile) float64 {
 	for line := range strings.Lines(string(smaps)) {
 		if fields := strings.Fields(line); !strings.HasSuffix(fields[0], ":") {
 			isLibrary := strings.Contains(line, "libjprof")
-			ours, afterOurs = isLibrary || afterOurs || strings.Contains(line, "[perf_event]"), isLibrary // its zeroed data has no name
+			ours, afterOurs = isLibrary || afterOurs, isLibrary // its zeroed data has no name
 		} else if kib, _ := strconv.ParseFloat(fields[len(fields)-2], 64); ours && fields[0] == "Rss:" {
 			mib += kib / 1024
 		}

@@ -38,7 +38,7 @@ func (t *Tracer) native(at *cursor, s *site) (cursor, error) {
 		sp = t.word(at.fpAt) + uint64(rule.Offset)
 	case native.SavedAtFP:
 		fpAt = t.word(at.fpAt)
-		sp = t.slot(fpAt, rule.Offset)
+		sp = t.slot(fpAt, int64(rule.Offset))
 	}
 	if s.rule.SavedFP != 0 {
 		fpAt = sp + uint64(s.rule.SavedFP)

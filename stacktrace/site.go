@@ -1,14 +1,17 @@
 package stacktrace
 
 import (
+	"maps"
+	"slices"
+
 	"jprof/internal/frames"
 	"jprof/internal/hotspot"
 	"jprof/internal/native"
 	"jprof/internal/sample"
 )
 
-// maxSites bounds the cache of decoded addresses, which starts afresh past it.
-const maxSites = 1 << 16
+// maxSites bounds the cache of decoded addresses.
+const maxSites = 40_000
 
 type siteKind uint8
 
@@ -58,6 +61,19 @@ func (t *Tracer) current(s *site) bool {
 		s.round = t.round
 	}
 	return ok
+}
+
+// evict drops the half of the sites that have gone unused for longest, and what only they needed.
+func (t *Tracer) evict() {
+	rounds := make([]uint64, 0, len(t.sites))
+	for _, s := range t.sites {
+		rounds, s.caller = append(rounds, s.round), nil
+	}
+	slices.Sort(rounds)
+	old := rounds[len(rounds)/2]
+	maps.DeleteFunc(t.sites, func(_ uint64, s *site) bool { return s.round <= old })
+	t.noCallee = site{}
+	t.vm.Forget(t.round - old)
 }
 
 // siteAt decodes a pc outside the interpreter. returning is false for an interrupted instruction.

@@ -52,11 +52,7 @@ func (t *Tracer) NextRound() {
 	t.vm.NextRound()
 	t.libraries.NextRound()
 	if len(t.sites) > maxSites {
-		for _, s := range t.sites {
-			s.caller = nil // a thread's trace must not keep the old sites alive
-		}
-		t.sites, t.noCallee = map[uint64]*site{}, site{}
-		t.vm.Forget()
+		t.evict()
 	}
 }
 

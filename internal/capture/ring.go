@@ -62,6 +62,19 @@ func Touch() {
 // Release gives the rings' pages back to the kernel, once the table is closed and they are drained.
 func Release() { _ = unix.Madvise(memory, unix.MADV_DONTNEED) }
 
+// Trim gives back the pages that only a backlog has used. It first claims them as a writer would, so
+// it passes over a ring that is not empty.
+func Trim() {
+	const kept = 4 << 20
+	for i := range int(rings.count) {
+		cursors := (*atomic.Uint64)(unsafe.Pointer(&rings.ring[i].cursors))
+		if cursors.CompareAndSwap(0, ringSize<<32|kept) {
+			_ = unix.Madvise(memory[i*ringSize:][kept:ringSize], unix.MADV_DONTNEED)
+			release(cursors, ringSize)
+		}
+	}
+}
+
 // Resident is the memory that the rings take, in bytes.
 func Resident() int {
 	pages := make([]byte, len(memory)/os.Getpagesize())

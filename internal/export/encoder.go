@@ -64,6 +64,8 @@ func appendMessage(to wire.Message, field protowire.Number, values ...uint64) wi
 	return to.Bytes(field, make(wire.Message, 0, 64).Numbers(1, values...))
 }
 
+func (e *encoder) end() { e.names, e.labelsOf, e.labels = Names{}, nil, nil }
+
 func (e *encoder) text(s string) uint64 {
 	index, ok := e.strings[s]
 	if !ok {

@@ -42,6 +42,7 @@ func (f *File) Append(u Update) []byte {
 	}
 	e := f.encoder
 	e.begin(u)
+	defer e.end()
 	var samples []byte
 	flush := func() {
 		f.journal.Append(e.definitions)

@@ -3,6 +3,7 @@ package hotspot
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
 
 	"jprof/internal/memory"
@@ -46,7 +47,7 @@ func Open(from memory.Reader, symbols Symbols) (*VM, error) {
 		return nil, fmt.Errorf("frames on %s are unknown", runtime.GOARCH)
 	}
 	vm := &VM{mem: memory.NewView(from), Now: func() sample.Epoch { return sample.Epoch{} }}
-	vm.Forget()
+	vm.blobs, vm.methods, vm.classes = map[uint64]*Blob{}, map[uint64]*Method{}, map[string]*classHistory{}
 	t, err := readTables(vm.mem, symbols)
 	if err != nil {
 		return nil, err
@@ -83,9 +84,15 @@ func (vm *VM) FindCode() error {
 // A round must begin after the samples that it serves were taken.
 func (vm *VM) NextRound() { vm.round++ }
 
-// Forget drops the blobs and methods read so far.
-func (vm *VM) Forget() {
-	vm.blobs, vm.methods, vm.classes = map[uint64]*Blob{}, map[uint64]*Method{}, map[string]*classHistory{}
+// Forget drops the blobs and methods that were last used this many rounds ago, or more.
+func (vm *VM) Forget(rounds uint64) {
+	maps.DeleteFunc(vm.blobs, func(_ uint64, b *Blob) bool { return b.round+rounds <= vm.round })
+	maps.DeleteFunc(vm.methods, func(_ uint64, m *Method) bool { return m.round+rounds <= vm.round })
+	used := map[*classHistory]bool{}
+	for _, m := range vm.methods {
+		used[m.class] = true
+	}
+	maps.DeleteFunc(vm.classes, func(_ string, c *classHistory) bool { return !used[c] })
 }
 
 // Code reads machine code into p. What cannot be read is zero.

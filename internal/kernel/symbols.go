@@ -3,25 +3,25 @@ package kernel
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"io"
+	"math"
 	"os"
 	"slices"
-	"sort"
 	"strconv"
 	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 )
 
 // Symbols is the start of each of the kernel's functions. It is safe for concurrent use.
 type Symbols struct {
-	once    sync.Once
-	entries []entry
-	names   []byte
-}
-
-type entry struct {
-	start        uint64
-	name, length uint32
+	once   sync.Once
+	loaded atomic.Bool
+	// Each entry is the low half of an address over the offset of its name. All of the kernel's code
+	// shares the high half.
+	entries []uint64
+	names   []byte // each ends in a zero
 }
 
 // Load reads the kernel's list, once. The kernel takes a twentieth of a second to give it.
@@ -35,8 +35,9 @@ func (s *Symbols) Load() {
 }
 
 func (s *Symbols) read(list io.Reader) {
-	const usual = 1 << 16
-	s.entries, s.names = make([]entry, 0, usual), make([]byte, 0, 24*usual)
+	const usual = 1 << 17
+	defer s.loaded.Store(true)
+	s.entries, s.names = make([]uint64, 0, usual), make([]byte, 0, 24*usual)
 	for lines := bufio.NewScanner(list); lines.Scan(); {
 		address, rest, _ := bytes.Cut(lines.Bytes(), []byte(" "))
 		if len(rest) < 3 || rest[0]|0x20 != 't' && rest[0]|0x20 != 'w' || bytes.HasPrefix(rest[2:], []byte("__pfx_")) {
@@ -47,17 +48,35 @@ func (s *Symbols) read(list io.Reader) {
 			break
 		}
 		name, _, _ := bytes.Cut(rest[2:], []byte("\t"))
-		s.entries, s.names = append(s.entries, entry{start, uint32(len(s.names)), uint32(len(name))}), append(s.names, name...)
+		s.entries, s.names = append(s.entries, start<<32|uint64(len(s.names))), append(append(s.names, name...), 0)
 	}
-	slices.SortFunc(s.entries, func(a, b entry) int { return cmp.Compare(a.start, b.start) }) // modules are in no order
+	slices.Sort(s.entries) // modules are in no order
+}
+
+// at finds nothing until the list is loaded.
+func (s *Symbols) at(addr uint64) (entry uint64, ok bool) {
+	if !s.loaded.Load() {
+		return 0, false
+	}
+	i, _ := slices.BinarySearch(s.entries, addr<<32|math.MaxUint32)
+	if i == 0 {
+		return 0, false
+	}
+	return s.entries[i-1], true
+}
+
+// Start gives the first address of the function at addr, or addr itself while that is unknown.
+func (s *Symbols) Start(addr uint64) uint64 {
+	if entry, ok := s.at(addr); ok {
+		return addr&^math.MaxUint32 | entry>>32
+	}
+	return addr
 }
 
 // Name gives the function at addr, or "". It needs Load.
 func (s *Symbols) Name(addr uint64) string {
-	i := sort.Search(len(s.entries), func(i int) bool { return s.entries[i].start > addr })
-	if i == 0 {
-		return ""
+	if entry, ok := s.at(addr); ok {
+		return unix.ByteSliceToString(s.names[uint32(entry):])
 	}
-	e := s.entries[i-1]
-	return string(s.names[e.name:][:e.length])
+	return ""
 }

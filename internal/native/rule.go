@@ -24,10 +24,10 @@ const (
 // Rule says how to get from a frame to its caller. The return address is under the canonical address.
 type Rule struct {
 	Base   Base
-	Offset int64
+	Offset int32
 	// SavedFP is where the caller's frame pointer is, from the canonical address; 0 if in its register.
 	// With SavedAtFP it is at the frame pointer.
-	SavedFP int64
+	SavedFP int32
 }
 
 // DWARF's numbers for x86-64 registers, and its expression opcodes.
@@ -48,9 +48,9 @@ func ruleOf(row *frame.FrameContext, augmentation string, pc uint64) Rule {
 	if row.Regs[row.RetAddrReg].Rule == frame.RuleUndefined {
 		return Rule{Base: Outermost}
 	}
-	rule := Rule{Offset: row.CFA.Offset}
+	rule := Rule{Offset: int32(row.CFA.Offset)}
 	if fp := row.Regs[dwarfFP]; fp.Rule == frame.RuleOffset {
-		rule.SavedFP = fp.Offset
+		rule.SavedFP = int32(fp.Offset)
 	}
 	switch e := row.CFA.Expression; {
 	case row.CFA.Rule == frame.RuleCFA && row.CFA.Reg == dwarfSP:
@@ -66,7 +66,8 @@ func ruleOf(row *frame.FrameContext, augmentation string, pc uint64) Rule {
 		}
 	case len(e) > 2 && e[0] == opFPPlus && e[len(e)-1] == opDeref:
 		rule.Base = SavedAtFP
-		rule.Offset, _ = leb128.DecodeSigned(bytes.NewBuffer(e[1:]))
+		offset, _ := leb128.DecodeSigned(bytes.NewBuffer(e[1:]))
+		rule.Offset = int32(offset)
 	}
 	return rule
 }

@@ -108,7 +108,7 @@ var Table = []Option{
 	}},
 	{"trace", "LIST", "none", "exact tracing: any of calls, lazy, deps, values, lifetime and points-to, joined by +", setTrace},
 	{"include", "LIST", "the application's classes", "with trace: the classes to cover, such as com.example.*, joined by +", setInclude},
-	{"memory", "MIB", "16", "size of the calling-context tree past which cold contexts fold", func(c *Config, v string) error {
+	{"memory", "MIB", "8", "size of the calling-context tree past which cold contexts fold", func(c *Config, v string) error {
 		mib, err := number(v, 1, 4096)
 		c.Memory = mib << 20
 		return err
@@ -135,7 +135,7 @@ func Parse(text string) (Config, error) {
 	c := Config{
 		Events: []string{CPU}, Interval: 10 * time.Millisecond, WallInterval: 50 * time.Millisecond,
 		AllocInterval: 512 << 10, LockInterval: 100 * time.Microsecond, Engine: Signal,
-		Memory: 16 << 20, Keep: 256 << 20, Timer: AutoTimer, Stacks: CopyStacks,
+		Memory: 8 << 20, Keep: 256 << 20, Timer: AutoTimer, Stacks: CopyStacks,
 	}
 	var seen []string
 	for item := range strings.SplitSeq(strings.TrimPrefix(text, "\ufeff"), ",") {

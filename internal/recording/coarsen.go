@@ -104,7 +104,7 @@ func (c *coarsening) fold() {
 	values := map[string]*tally{}
 	for i, s := range c.scopes {
 		if s.own != "" {
-			threads.add(c.labels.threadOf(s.base).name, c.weights[i])
+			threads.add(c.threadOf(s), c.weights[i])
 		}
 		for key, value := range s.own.All() {
 			if keys.add(key, c.weights[i]); values[key] == nil {
@@ -118,7 +118,7 @@ func (c *coarsening) fold() {
 	case len(threads.values) > 2 && threadsFirst*len(threads.values) > max(most, len(keys.values)):
 		threads.dropLighter()
 		for i, s := range c.scopes {
-			if s.own != "" && threads.weights[c.labels.threadOf(s.base).name] == 0 {
+			if s.own != "" && threads.weights[c.threadOf(s)] == 0 {
 				c.scopes[i].base = c.labels.withoutThread(s.base)
 			}
 		}
@@ -157,16 +157,7 @@ func (c *coarsening) replace(with func(key, value string) string) {
 	}
 }
 
-func (l *labels) threadOf(id cct.Labels) threadLabel {
-	if set := l.sets[id]; set.key != "" {
-		return l.threadOf(set.base)
-	}
-	return l.sets[id].thread
-}
-
-func (l *labels) withoutThread(id cct.Labels) cct.Labels {
-	if set := l.sets[id]; set.key != "" {
-		return l.with(l.withoutThread(set.base), set.key, set.value)
-	}
-	return l.find(otherThread, l.sets[id].thread.kind)
+func (c *coarsening) threadOf(s scope) string {
+	_, name := c.labels.threadOf(s.base)
+	return name
 }

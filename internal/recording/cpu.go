@@ -60,7 +60,7 @@ func (r *Recording) addWithKernel(at place, s *sample.Record) {
 				addr-- // a call may be the last instruction of its function
 			}
 			r.inKernel = true
-			leaf.node = r.tree.Child(leaf.node, r.namer.Frame(r.table.Add(frames.Frame{Kind: frames.Kernel, Address: addr})))
+			leaf.node = r.tree.Child(leaf.node, r.table.Add(frames.Frame{Kind: frames.Kernel, Address: r.kernel.Start(addr)}))
 		}
 		r.add(leaf, charge{cpu, 1, 0, weight})
 		left, chains = left-weight, chains-1

@@ -29,49 +29,79 @@ const (
 
 var number = regexp.MustCompile(`[0-9]+`)
 
-type threadLabel struct{ name, kind string }
+// label is a key and its value, or a thread's kind and its name.
+type label struct{ key, value string }
 
 // labelSet is a thread's labels, or those of an earlier set with one more.
 type labelSet struct {
-	thread     threadLabel
-	base       cct.Labels
-	key, value string
+	base  cct.Labels // noBase for a thread's
+	label uint32     // an index in texts
 }
+
+const noBase = math.MaxUint32
 
 // labels numbers the sets of labels in use.
 type labels struct {
-	ids     map[threadLabel]cct.Labels
-	sets    []labelSet
-	names   int // sets that are only a thread's
-	derived map[labelSet]cct.Labels
-	classes map[string]string // by signature
-	scopes  scopes
+	texts          []label
+	numbers        map[label]uint32
+	sets           []labelSet
+	ids            map[labelSet]cct.Labels
+	names, derived int               // sets without a base, and with one
+	classes        map[string]string // by signature
+	scopes         scopes
 
 	virtual map[uint64]cct.Labels // by the id of a virtual thread
 	blanks  map[cct.Labels]bool   // sets that stand for a virtual thread, true until its name is known
+}
+
+func (l *labels) lookUp(base cct.Labels, text label) (cct.Labels, bool) {
+	number, known := l.numbers[text]
+	id, ok := l.ids[labelSet{base, number}]
+	return id, known && ok
+}
+
+// intern counts a new set in count.
+func (l *labels) intern(base cct.Labels, text label, count *int) cct.Labels {
+	if id, ok := l.lookUp(base, text); ok {
+		return id
+	}
+	if l.ids == nil {
+		l.numbers, l.ids = map[label]uint32{}, map[labelSet]cct.Labels{}
+	}
+	if _, ok := l.numbers[text]; !ok {
+		l.numbers[text], l.texts = uint32(len(l.texts)), append(l.texts, text)
+	}
+	set := labelSet{base, l.numbers[text]}
+	l.ids[set], l.sets = cct.Labels(len(l.sets)), append(l.sets, set)
+	*count++
+	return l.ids[set]
+}
+
+// last splits a set into its base and its own label.
+func (l *labels) last(id cct.Labels) (cct.Labels, label) {
+	return l.sets[id].base, l.texts[l.sets[id].label]
+}
+
+func (l *labels) threadOf(id cct.Labels) (kind, name string) {
+	base, text := l.last(id)
+	if base != noBase {
+		return l.threadOf(base)
+	}
+	return text.key, text.value
 }
 
 func (l *labels) find(name, kind string) cct.Labels {
 	if name == "" && kind == schema.VirtualThread {
 		name = virtualThread
 	}
-	key := threadLabel{cmp.Or(name, unnamedThread), kind}
-	if _, ok := l.ids[key]; !ok && l.names >= maxNames {
-		key.name = number.ReplaceAllString(name, "N")
-		if _, ok := l.ids[key]; !ok && l.names >= maxNames+maxPatterns {
-			key.name = otherThread
+	text := label{kind, cmp.Or(name, unnamedThread)}
+	if _, ok := l.lookUp(noBase, text); !ok && l.names >= maxNames {
+		text.value = number.ReplaceAllString(name, "N")
+		if _, ok := l.lookUp(noBase, text); !ok && l.names >= maxNames+maxPatterns {
+			text.value = otherThread
 		}
 	}
-	id, ok := l.ids[key]
-	if !ok {
-		if id = cct.Labels(len(l.sets)); l.ids == nil {
-			l.ids = map[threadLabel]cct.Labels{}
-		}
-		l.ids[key] = id
-		l.sets = append(l.sets, labelSet{thread: key})
-		l.names++
-	}
-	return id
+	return l.intern(noBase, text, &l.names)
 }
 
 // ZGC lets a sample read a name only now and then, so virtual threads' names are kept by their ids.
@@ -112,21 +142,25 @@ func (l *labels) with(base cct.Labels, key, value string) cct.Labels {
 		s := l.scopes.at(base)
 		return l.scopes.find(l.with(s.base, key, value), s.own)
 	}
-	set := labelSet{base: base, key: key, value: value}
-	if _, ok := l.derived[set]; !ok && len(l.derived) >= maxDerived {
-		set.base = l.find(otherThread, l.sets[base].thread.kind)
-		if _, ok := l.derived[set]; !ok && len(l.derived) >= 2*maxDerived {
-			set.value = schema.OtherValues
+	text := label{key, value}
+	if id, ok := l.lookUp(base, text); ok {
+		return id
+	}
+	if l.derived >= maxDerived {
+		base = l.withoutThread(base)
+		if _, ok := l.lookUp(base, text); !ok && l.derived >= 2*maxDerived {
+			text.value = schema.OtherValues
 		}
 	}
-	id, ok := l.derived[set]
-	if !ok {
-		if id = cct.Labels(len(l.sets)); l.derived == nil {
-			l.derived = map[labelSet]cct.Labels{}
-		}
-		l.derived[set], l.sets = id, append(l.sets, set)
+	return l.intern(base, text, &l.derived)
+}
+
+func (l *labels) withoutThread(id cct.Labels) cct.Labels {
+	base, text := l.last(id)
+	if base != noBase {
+		return l.with(l.withoutThread(base), text.key, text.value)
 	}
-	return id
+	return l.find(otherThread, text.key)
 }
 
 func (l *labels) withClass(base cct.Labels, signature []byte) cct.Labels {
@@ -144,18 +178,18 @@ func (l *labels) withClass(base cct.Labels, signature []byte) cct.Labels {
 	return l.with(base, schema.ClassLabel, class)
 }
 
-// pprof returns a function that spells out the sets so far, each once.
+// pprof returns a function that spells out the sets so far.
 func (l *labels) pprof() func(cct.Labels) map[string][]string {
-	sets, spelt := slices.Clone(l.sets), make([]map[string][]string, len(l.sets))
+	frozen := labels{texts: l.texts, sets: l.sets}
+	if len(l.blanks) > 0 { // only those change
+		frozen.sets = slices.Clone(l.sets)
+	}
 	return l.scopes.pprof(func(id cct.Labels) map[string][]string {
-		if spelt[id] == nil {
-			set := sets[id]
-			spelt[id] = map[string][]string{}
-			if set.key != "" {
-				spelt[id][set.key], set = []string{set.value}, sets[set.base]
-			}
-			spelt[id][schema.ThreadLabel], spelt[id][schema.ThreadKindLabel] = []string{set.thread.name}, []string{set.thread.kind}
+		kind, name := frozen.threadOf(id)
+		spelt := map[string][]string{schema.ThreadLabel: {name}, schema.ThreadKindLabel: {kind}}
+		for base, text := frozen.last(id); base != noBase; base, text = frozen.last(base) {
+			spelt[text.key] = []string{text.value}
 		}
-		return spelt[id]
+		return spelt
 	})
 }

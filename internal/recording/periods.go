@@ -28,7 +28,7 @@ func (r *Recording) Cut(keep bool) export.Update {
 	defer r.mu.Unlock()
 	r.settleAll()
 	r.keep(keep)
-	u := r.update(r.tree.Copy(), r.heap.charge)
+	u := r.update([]*cct.Tree{r.tree.With(r.tree)}, r.heap.charge)
 	r.renew()
 	return u
 }
@@ -103,9 +103,9 @@ func (l *labels) copy(from *labels, id cct.Labels) cct.Labels {
 		s := from.scopes.at(id)
 		return l.scopes.find(l.copy(from, s.base), s.own)
 	}
-	set := from.sets[id]
-	if set.key == "" {
-		return l.find(set.thread.name, set.thread.kind)
+	base, text := from.last(id)
+	if base == noBase {
+		return l.find(text.value, text.key)
 	}
-	return l.with(l.copy(from, set.base), set.key, set.value)
+	return l.with(l.copy(from, base), text.key, text.value)
 }

@@ -3,7 +3,6 @@ package recording
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/google/pprof/profile"
 
@@ -11,49 +10,45 @@ import (
 	"jprof/internal/export"
 )
 
-// Cursor remembers how much of a recording has been given out. Its zero value is the start.
+// Cursor collects what a recording has gained since it was last used. Its zero value is the start.
 type Cursor struct {
-	values []int64 // of every cell, in order
+	gained *cct.Tree
 	folds  int
-	begun  bool
 }
 
-// Since returns what has been recorded since c, and moves c past it. A nil cursor gives all. The
-// header's time and further comments are the caller's to add.
+// Since returns what has been recorded since c, and moves c past it. A scope has one cursor at a
+// time, and a nil one gives all. The header's time and further comments are the caller's to add.
 func (r *Recording) Since(c *Cursor, scope Scope) export.Update {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	anew := c == nil || !c.begun || c.folds != r.tree.Folds()
-	if anew && c != nil {
-		*c = Cursor{folds: r.tree.Folds(), begun: true}
+	var added []*cct.Tree
+	anew := c == nil || c != r.cursors[scope] || c.gained == nil || c.folds != r.tree.Folds()
+	switch {
+	case !anew:
+		added = append(added, r.tree.With(c.gained))
+	case scope == Whole && r.periods.kept != nil:
+		added = append(added, r.periods.kept.Copy(), r.tree.Copy())
+	default:
+		added = append(added, r.tree.Copy())
 	}
-	u := r.update(c.advance(r.tree), r.pending)
-	if u.Anew = anew; anew && scope == Whole && r.periods.kept != nil {
-		u.Added = append(u.Added, (*Cursor)(nil).advance(r.periods.kept))
+	if c != nil {
+		*c, r.cursors[scope] = Cursor{r.tree.Blank(), r.tree.Folds()}, c
 	}
+	u := r.update(added, r.pending)
+	u.Anew = anew
 	return u
 }
 
-// advance returns the weight that tree has gained.
-func (c *Cursor) advance(tree *cct.Tree) *cct.Tree {
-	if c == nil {
-		return tree.Copy()
-	}
-	grown, at := tree.Fork(), 0
-	for cell := range tree.Cells() {
-		if at == len(c.values) {
-			c.values = append(c.values, make([]int64, len(cell.Values))...)
+func (r *Recording) add(at place, what charge) {
+	values := r.columns.values(what)
+	r.tree.Add(at.node, at.labels, values...)
+	for scope, c := range r.cursors {
+		if c != nil && c.folds == r.tree.Folds() {
+			c.gained.Add(at.node, at.labels, values...)
+		} else {
+			r.cursors[scope] = nil
 		}
-		if given := c.values[at : at+len(cell.Values)]; !slices.Equal(given, cell.Values) {
-			for i, v := range cell.Values {
-				given[i] = v - given[i]
-			}
-			grown.Add(cell.Node, cell.Labels, given...)
-			copy(given, cell.Values)
-		}
-		at += len(cell.Values)
 	}
-	return grown
 }
 
 // KernelSymbols returns the slowest part of a profile, to be done ahead of it while samples are
@@ -82,10 +77,10 @@ func (r *Recording) pending(add func(place, charge)) {
 }
 
 // update does what needs the lock. Encoding takes long for a large tree, and samples must be read meanwhile.
-func (r *Recording) update(added *cct.Tree, pending func(add func(place, charge))) export.Update {
-	u := export.Update{Header: r.header(), Added: []*cct.Tree{added}, Pending: r.tree.Fork(), Names: r.namer.All(), Labels: r.labels.pprof()}
-	pending(func(at place, what charge) { u.Pending.Add(at.node, at.labels, r.columns.values(what)...) })
-	return u
+func (r *Recording) update(added []*cct.Tree, pending func(add func(place, charge))) export.Update {
+	held := r.tree.Blank()
+	pending(func(at place, what charge) { held.Add(at.node, at.labels, r.columns.values(what)...) })
+	return export.Update{Header: r.header(), Added: added, Pending: r.tree.With(held), Names: r.namer.All(), Labels: r.labels.pprof()}
 }
 
 func (r *Recording) header() *profile.Profile {

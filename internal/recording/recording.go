@@ -40,6 +40,8 @@ type Recording struct {
 	table    *frames.Table
 	tree     *cct.Tree
 	periods  periods
+	cursors  [2]*Cursor       // by scope
+	rare     stacktrace.Trace // serves the threads that are seldom sampled
 	tracer   *stacktrace.Tracer
 	namer    *export.Namer
 	kernel   kernel.Symbols
@@ -77,6 +79,7 @@ func folded(table *frames.Table) frames.ID { return table.Named(frames.Marker, s
 func (r *Recording) useTable(table *frames.Table) {
 	r.table, r.namer = table, export.NewNamer(table, r.source.Libraries, &r.kernel)
 	if r.source.VM != nil {
+		r.source.VM.Forget(0) // no site needs them now
 		r.tracer = stacktrace.New(r.source.VM, r.source.Libraries, table, r.tree)
 	}
 }
@@ -113,7 +116,7 @@ func (r *Recording) Sample(s *sample.Record) {
 	if s.Marker != "" {
 		traced.Leaf = r.marker(s.Marker)
 	} else {
-		traced = r.tracer.Trace(&s.Sample, &t.trace)
+		traced = r.tracer.Trace(&s.Sample, r.traceOf(t))
 		t.sampled, r.stale = r.now, r.stale || traced.Stale || s.Epoch.Unloads > r.unloads
 		r.unloads = max(r.unloads, s.Epoch.Unloads)
 		r.count(traced.Frames, traced.Reused)
@@ -163,10 +166,6 @@ func (r *Recording) Lost(lost sample.Lost) {
 			r.add(place{r.marker(schema.Lost), r.labels.find(unknownThread, schema.NativeThread)}, charge{measure, l.Samples, l.Samples, l.Weight})
 		}
 	}
-}
-
-func (r *Recording) add(at place, what charge) {
-	r.tree.Add(at.node, at.labels, r.columns.values(what)...)
 }
 
 func (r *Recording) marker(name string) cct.Node {

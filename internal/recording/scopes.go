@@ -1,7 +1,6 @@
 package recording
 
 import (
-	"maps"
 	"slices"
 
 	"jprof/cct"
@@ -51,20 +50,18 @@ func (s *scopes) find(base cct.Labels, own sample.Labels) cct.Labels {
 
 // pprof extends a function that spells out the other sets to the scopes so far.
 func (s *scopes) pprof(spell func(cct.Labels) map[string][]string) func(cct.Labels) map[string][]string {
-	all, spelt := s.all, map[cct.Labels]map[string][]string{} // all only grows, or is replaced
+	all := s.all // it only grows, or is replaced
 	return func(id cct.Labels) map[string][]string {
 		if id&scoped == 0 {
 			return spell(id)
 		}
-		if spelt[id] == nil {
-			spelt[id] = maps.Clone(spell(all[id&^scoped].base))
-			for key, value := range all[id&^scoped].own.All() {
-				if slices.Contains(schema.Labels, key) {
-					key = schema.ProgramLabelPrefix + key
-				}
-				spelt[id][key] = []string{value}
+		spelt := spell(all[id&^scoped].base)
+		for key, value := range all[id&^scoped].own.All() {
+			if slices.Contains(schema.Labels, key) {
+				key = schema.ProgramLabelPrefix + key
 			}
+			spelt[key] = []string{value}
 		}
-		return spelt[id]
+		return spelt
 	}
 }

@@ -20,6 +20,7 @@ type thread struct {
 	settled    bool // labels is set, and stays unless a sample brings another name
 	trace      stacktrace.Trace
 	sampled    time.Time
+	burst      int // samples since the last long gap
 
 	// The names in the latest samples of the thread itself and of a virtual thread on it.
 	own, mounted lastName
@@ -47,7 +48,7 @@ func (r *Recording) thread(slot int) *thread {
 func (r *Recording) Thread(slot int, kind, name string) {
 	t := r.thread(slot)
 	r.settle(t)
-	r.endSpan(spanKey{slot: slot}, r.wallNow())
+	r.endSpan(slotKey(slot), r.wallNow())
 	*t = thread{name: frames.Text(name), kind: kind}
 }
 
@@ -97,6 +98,18 @@ func (r *Recording) nameByLoop(leaf cct.Node) string {
 		}
 	}
 	return ""
+}
+
+// traceOf lets a thread keep its trace only while it is sampled often. A pool may have thousands.
+func (r *Recording) traceOf(t *thread) *stacktrace.Trace {
+	if r.now.Sub(t.sampled) > time.Second {
+		t.trace, t.burst = stacktrace.Trace{}, 0
+	}
+	const few = 4
+	if t.burst = min(t.burst+1, few); t.burst < few {
+		return &r.rare
+	}
+	return &t.trace
 }
 
 // sweep lets go of what threads have not needed for a while.

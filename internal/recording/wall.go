@@ -16,20 +16,19 @@ type span struct {
 	since time.Duration
 }
 
-// spanKey is a platform thread's slot, or an unmounted virtual thread's id.
-type spanKey struct {
-	slot    int
-	virtual uint64
-}
+// spanKey is an unmounted virtual thread's id, or a platform thread's slot under the top bit.
+type spanKey uint64
+
+func slotKey(slot int) spanKey { return 1<<63 | spanKey(slot) }
 
 func spanOf(s *sample.Record) spanKey {
 	switch {
 	case s.Unmounted:
-		return spanKey{virtual: s.Mounted}
-	case s.Event == sample.WallUntil:
-		return spanKey{s.Slot, uint64(s.Actual)}
+		return spanKey(s.Mounted)
+	case s.Event == sample.WallUntil && s.Actual != 0:
+		return spanKey(s.Actual)
 	}
-	return spanKey{slot: s.Slot}
+	return slotKey(s.Slot)
 }
 
 func (r *Recording) chargeSpan(add func(place, charge), s span, until time.Duration) {

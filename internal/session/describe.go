@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/metrics"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
 
-	"jprof/internal/capture"
 	"jprof/internal/control"
 	"jprof/internal/export"
 	"jprof/internal/frames"
@@ -63,13 +61,6 @@ func (s *Session) describe(p *profile.Profile, begin, end moment) {
 		fmt.Sprintf("cost: %v of CPU on the agent's threads, %.2f%% of a core", cost.Round(10*time.Microsecond), 100*cost.Seconds()/elapsed.Seconds()),
 		fmt.Sprintf("memory: %.1f MiB", float64(memoryInUse())/(1<<20)),
 	})
-}
-
-// memoryInUse is what Go holds, and the rings.
-func memoryInUse() uint64 {
-	classes := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-	metrics.Read(classes)
-	return classes[0].Value.Uint64() - classes[1].Value.Uint64() + uint64(capture.Resident())
 }
 
 // Cut ends a period and returns its profile. With keep, the period stays in the whole.

@@ -35,6 +35,7 @@ type Session struct {
 	reading     sync.Mutex
 	recording   *recording.Recording
 	census      census
+	thrift      thrift
 	earlier     *earlierCode
 	checkpoints [2]checkpoints // by scope
 	begins      [2]moment      // of each scope
@@ -146,6 +147,7 @@ func (s *Session) read() time.Duration {
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	stale, _ := s.drain()
+	s.thrift.tend()
 	found := s.census.take()
 	s.engine.Tend()
 	if load := s.recording.KernelSymbols(); load != nil {
