@@ -75,7 +75,11 @@ func popsAhead(code []byte) (popped uint64) {
 
 // code reads up to len(t.text) bytes. They are valid until the next call.
 func (t *Tracer) code(addr, n uint64) []byte {
-	return t.vm.Code(addr, t.text[:min(n, uint64(len(t.text)))])
+	text := t.text[:min(n, uint64(len(t.text)))]
+	if t.vm.Code(addr, text) != nil && t.vm.InCode(addr) {
+		t.blind = true
+	}
+	return text
 }
 
 // followsCall reports whether the bytes before pc can be a call.

@@ -5,6 +5,7 @@ import "jprof/internal/hotspot"
 func (t *Tracer) decodeCompiled(s *site, pc uint64) error {
 	scopes, exact, err := t.vm.Scopes(t.scopes[:0], s.blob, pc)
 	if err != nil {
+		t.lostMethod = true
 		return err
 	}
 	t.scopes, s.kind, s.since = scopes, compiledSite, s.blob.Since

@@ -50,6 +50,7 @@ func (t *Tracer) activation(sp, fp, liveBCP uint64) (*site, error) {
 	}
 	m, err := t.vm.Method(addr)
 	if err != nil {
+		t.lostMethod = t.lostMethod || t.isBuilt(fp)
 		return nil, err
 	}
 	if m.Native {
@@ -62,6 +63,15 @@ func (t *Tracer) activation(sp, fp, liveBCP uint64) (*site, error) {
 		}
 	}
 	return nil, hotspot.ErrNoMethod
+}
+
+// isBuilt reports whether the words at fp have the shape of an interpreted frame: its caller's stack
+// pointer is just above it, and it returns to generated code.
+func (t *Tracer) isBuilt(fp uint64) bool {
+	const mostLocals = 1 << 19
+	sender, _ := t.peek(fp - -hotspot.SenderSPSlot)
+	pc, _ := t.peek(fp + 8)
+	return sender-fp-16 < mostLocals && t.vm.InCode(pc)
 }
 
 func (t *Tracer) bytecodeSite(method, bcp uint64) *site {

@@ -117,6 +117,8 @@ func (t *Tracer) guess(callers iter.Seq[cursor]) error {
 	for caller := range callers {
 		if t.attempts++; t.attempts > maxAttempts {
 			break
+		} else if t.blind {
+			return hotspot.ErrNoCode
 		}
 		t.guessed = steps
 		failure := t.follow(caller)
@@ -128,7 +130,7 @@ func (t *Tracer) guess(callers iter.Seq[cursor]) error {
 		t.guessed, t.fault, t.virtual = steps, nil, false
 		// After a collection, the right caller may fail because another method has taken its place.
 		replaced := t.vm.Now().Collections > t.sample.Epoch.Collections && t.vm.InCode(caller.pc)
-		if far || replaced || errors.Is(failure, errFrozen) || errors.Is(failure, hotspot.ErrNoCode) {
+		if far || replaced || t.lostMethod || errors.Is(failure, errFrozen) || errors.Is(failure, hotspot.ErrNoCode) {
 			return failure
 		}
 	}

@@ -5,14 +5,17 @@ import (
 	"jprof/internal/native"
 )
 
-func (t *Tracer) decodeNative(s *site, pc uint64) {
+func (t *Tracer) decodeNative(s *site, pc uint64) (err error) {
 	s.kind = nativeSite
 	if s.library = t.libraries.Find(pc); s.library == nil {
-		return
+		return nil
 	}
 	var function uint64
-	s.rule, function = t.libraries.Rule(s.library, pc)
+	if s.rule, function, err = t.libraries.Rule(s.library, pc); err != nil {
+		return errNative
+	}
 	s.frame = t.table.Add(frames.Frame{Kind: frames.Native, Library: s.library, Address: function})
+	return nil
 }
 
 // native steps over a frame of a shared library.

@@ -132,7 +132,7 @@ func (f *failing) Read(addr uint64, p []byte) error {
 
 func TestReadFaultsNeverInventAMethod(t *testing.T) {
 	for name, s := range saved(t) {
-		for _, every := range []int{7, 53, 211, 1009} {
+		for _, every := range []int{7, 53, 67, 112, 211, 1009} {
 			mem, noticed := &failing{Image: s.Image}, 0
 			tracer := open(t, s, mem)
 			mem.every = every

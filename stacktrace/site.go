@@ -97,7 +97,9 @@ func (t *Tracer) siteAt(pc uint64, returning bool) (*site, error) {
 	}
 	s := &site{pc: pc, round: t.round}
 	if !inCode {
-		t.decodeNative(s, pc)
+		if err := t.decodeNative(s, pc); err != nil {
+			return nil, err
+		}
 	} else if err := t.decodeGenerated(s, pc); err != nil {
 		// A program frees the stubs of its foreign calls at will, and they name no method to be wrong about.
 		if old != nil && !old.java {
@@ -115,7 +117,9 @@ func (t *Tracer) decodeGenerated(s *site, pc uint64) (err error) {
 	if s.blob, err = t.vm.Blob(pc); err != nil {
 		return err
 	}
-	s.afterCall = t.followsCall(pc)
+	if s.afterCall = t.followsCall(pc); t.blind {
+		return hotspot.ErrNoCode
+	}
 	if s.blob.IsMethod() {
 		return t.decodeCompiled(s, pc)
 	}

@@ -52,17 +52,19 @@ type read struct{ addr, value uint64 }
 
 // walk is the state of one trace.
 type walk struct {
-	sample   *sample.Sample
-	previous *Trace
-	steps    []step // from the leaf; steps[i].reads begins its part of reads
-	reads    []read
-	guessed  int   // steps before this one rest on a guess, and are never reused
-	shared   int   // steps of previous that hold and that the walk has not passed
-	joined   int   // steps of previous that the walk took over
-	fault    error // the first read outside the copy
-	attempts int
-	virtual  bool
-	stale    bool
+	sample     *sample.Sample
+	previous   *Trace
+	steps      []step // from the leaf; steps[i].reads begins its part of reads
+	reads      []read
+	guessed    int   // steps before this one rest on a guess, and are never reused
+	shared     int   // steps of previous that hold and that the walk has not passed
+	joined     int   // steps of previous that the walk took over
+	fault      error // the first read outside the copy
+	attempts   int
+	virtual    bool
+	stale      bool
+	lostMethod bool // a frame that is a method's by all else has one that cannot be read
+	blind      bool // generated code could not be read, so no guess can be trusted
 }
 
 // The sample's context has addresses of its own, so that a register is read like a saved one.

@@ -96,10 +96,9 @@ func (vm *VM) Forget(rounds uint64) {
 }
 
 // Code reads machine code into p. What cannot be read is zero.
-func (vm *VM) Code(addr uint64, p []byte) []byte {
+func (vm *VM) Code(addr uint64, p []byte) error {
 	vm.mem.Fill(addr, p)
-	_ = vm.mem.Err()
-	return p
+	return vm.mem.Err()
 }
 
 // get reads an unsigned member of the object at addr, or a static one at 0.

@@ -2,7 +2,6 @@ package native
 
 import (
 	"encoding/binary"
-	"errors"
 	"sort"
 
 	"github.com/go-delve/delve/pkg/dwarf/frame"
@@ -11,62 +10,48 @@ import (
 // maxEntries bounds the parsed descriptions of one library, which start afresh past it.
 const maxEntries = 4096
 
-var errNoEntry = errors.New("no unwind table entry")
-
 // Rule finds how to leave the frame at pc, and the address of its function. Without an entry for pc
-// the rule is Unknown and the function is pc itself.
-func (ls *Libraries) Rule(l *Library, pc uint64) (rule Rule, function uint64) {
+// the rule is Unknown and the function is pc itself. It fails only if the table cannot be read.
+func (ls *Libraries) Rule(l *Library, pc uint64) (rule Rule, function uint64, err error) {
 	// The DWARF interpreter panics on a table that ends early.
 	defer func() {
 		if recover() != nil {
 			rule, function = Rule{}, pc
 		}
 	}()
-	entry, err := ls.entry(l, pc)
-	if err != nil {
-		return Rule{}, pc
+	entry := ls.entry(l, pc)
+	if err := ls.mem.Err(); err != nil || entry == nil || !entry.Cover(pc) {
+		return Rule{}, pc, err
 	}
-	row, err := entry.EstablishFrame(pc)
-	if err != nil {
-		return Rule{}, entry.Begin()
+	if row, err := entry.EstablishFrame(pc); err == nil {
+		rule = ruleOf(row, entry.CIE.Augmentation, pc)
 	}
-	return ruleOf(row, entry.CIE.Augmentation, pc), entry.Begin()
+	return rule, entry.Begin(), nil
 }
 
 // entry parses only the one description that covers pc, with its common part: all of libjvm's would
 // take megabytes and tens of milliseconds.
-func (ls *Libraries) entry(l *Library, pc uint64) (*frame.FrameDescriptionEntry, error) {
+func (ls *Libraries) entry(l *Library, pc uint64) *frame.FrameDescriptionEntry {
 	at := ls.search(l, pc)
-	if l.entries[at] == nil {
-		entry, err := ls.parse(at)
-		if err != nil {
-			return nil, err
-		}
-		if len(l.entries) >= maxEntries || l.entries == nil {
-			l.entries = map[uint64]*frame.FrameDescriptionEntry{}
-		}
-		l.entries[at] = entry
+	if at == 0 || l.entries[at] != nil {
+		return l.entries[at]
 	}
-	if ls.mem.Err() != nil || !l.entries[at].Cover(pc) {
-		return nil, errNoEntry
-	}
-	return l.entries[at], nil
-}
-
-func (ls *Libraries) parse(at uint64) (*frame.FrameDescriptionEntry, error) {
 	own := ls.record(at)
 	common := ls.record(at + 4 - ls.mem.Uint(at+4, 4))
-	if ls.mem.Err() != nil || len(own) < 8 || len(common) < 8 {
-		return nil, errNoEntry
+	if len(own) < 8 || len(common) < 8 || ls.mem.Uint(at, 4) == 0 { // after a fault, every read gives 0
+		return nil
 	}
 	// The two are joined into a section of their own, placed so that the description keeps its address.
 	binary.LittleEndian.PutUint32(own[4:], uint32(len(common)+4))
-	start := at - uint64(len(common))
-	entries, err := frame.Parse(append(common, own...), binary.LittleEndian, 0, 8, start)
+	entries, err := frame.Parse(append(common, own...), binary.LittleEndian, 0, 8, at-uint64(len(common)))
 	if err != nil || len(entries) != 1 {
-		return nil, errNoEntry
+		return nil
 	}
-	return entries[0], nil
+	if len(l.entries) >= maxEntries || l.entries == nil {
+		l.entries = map[uint64]*frame.FrameDescriptionEntry{}
+	}
+	l.entries[at] = entries[0]
+	return entries[0]
 }
 
 // search looks pc up in the sorted table of .eh_frame_hdr, in the one encoding that linkers write.
