@@ -17,7 +17,7 @@ C_SOURCES := $(wildcard agent/*.[ch] jvmti/*.[ch] safepoint/*.[ch] internal/*/*.
 LINK := -T '$(CURDIR)/internal/shim/go.ld' -Xlinker '--version-script=$(CURDIR)/agent/exports.map' -Wl,-z,now -Wl,-z,nodelete
 LIBRARY = CGO_ENABLED=1 $(GO) build -trimpath -buildmode=c-shared -ldflags "-w -extldflags \"$(LINK)\""
 
-.PHONY: all cli library test-programs tools demo test accuracy soak peer lint bench clean
+.PHONY: all cli library test-programs tools demo test accuracy soak sanitize fuzz peer lint bench clean
 
 all: cli library api
 
@@ -74,6 +74,20 @@ SOAK_SECONDS ?= 1200
 soak: all
 	for jdk in $(JDKS); do \
 		JAVA_HOME=$$jdk JPROF_SOAK=$$(($(SOAK_SECONDS) / $(words $(JDKS))))s $(GO) test -count 1 -v -parallel 2 -timeout 0 -run TestSoak ./e2e || exit 1; \
+	done
+
+# The agent's C code under the address and undefined-behaviour sanitizers. The JVM handles faults itself.
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZED_TESTS ?= TestFaultsAndExit|TestAllEvents|TestEventsByAtt|TestWallTime|TestLockWaits|TestVirtual|TestDeepStacks|TestNativeFrames|TestPartialSafe|TestFallback|TestPeriods
+sanitize:
+	CGO_CFLAGS='-O1 -g $(SANITIZERS)' CGO_LDFLAGS='$(SANITIZERS)' ASAN_OPTIONS=detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0 \
+		$(GO) test -count 1 -p 1 -exec "env LD_PRELOAD=$$($$($(GO) env CC) -print-file-name=libasan.so)" -run '$(SANITIZED_TESTS)' ./e2e/...
+
+# Every fuzz target in turn.
+FUZZ_TIME ?= 30s
+fuzz: all
+	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ target; do \
+		(cd $$(dirname $$file) && $(GO) test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s) || exit 1; \
 	done
 
 # These need Gradle too. PARTS picks among those of bench/main.go.

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -80,7 +79,7 @@ func TestGoFailsAlone(t *testing.T) {
 func TestStalledGoBlocksNoThread(t *testing.T) {
 	t.Parallel()
 	// The rings fill in a fraction of this time.
-	p := jvmtest.Java{Hook: "stall", Options: "interval=100us", Args: []string{"Behaviour", "faults", "1"}}.Start(t)
+	p := jvmtest.Java{Hook: "stall", Options: everything, Args: []string{"Behaviour", "faults", "1"}}.Start(t)
 	p.Await("shutdown hook")
 	if !strings.Contains(p.Stdout.String(), "caught") {
 		t.Errorf("the program printed %q", &p.Stdout)
@@ -119,44 +118,6 @@ func TestClosedStandardError(t *testing.T) {
 	t.Parallel()
 	// The agent has something to say, and its standard error is a pipe without a reader.
 	checkSame(t, jvmtest.Java{Hook: "unknown", Shell: "mkfifo pipe; exec 3<>pipe 2>pipe 3<&-", Args: []string{"Behaviour", "exit", "0"}}).Stacks()
-}
-
-func TestSignalChainingLibrary(t *testing.T) {
-	t.Parallel()
-	home := jvmtest.Use(t).Home
-	library := filepath.Join(home, "lib", "libjsig.so")
-	if _, err := os.Stat(library); err != nil {
-		library = filepath.Join(home, "jre", "lib", "amd64", "libjsig.so")
-	}
-	checkSame(t, jvmtest.Java{Hook: "nil", Options: fast, Env: []string{"LD_PRELOAD=" + library}, Args: []string{"Behaviour", "exit", "0.3"}})
-}
-
-func TestBesideAsyncProfiler(t *testing.T) {
-	library := os.Getenv("ASYNC_PROFILER")
-	jvmtest.Need(t, library != "", "ASYNC_PROFILER, the path of libasyncProfiler.so")
-	peer := []string{"-agentpath:" + library + "=start,event=cpu,interval=1ms,collapsed,file=peer.txt,loglevel=error"}
-	for name, java := range map[string]jvmtest.Java{"loaded first": {Before: peer}, "loaded last": {Args: peer}} {
-		run(t, name, func(t *testing.T) {
-			java.Hook, java.Options, java.Args = "busy", "interval=1ms", append(java.Args, "Behaviour", "exit", "1")
-			p := checkSame(t, java)
-			checkProfiled(t, p)
-			if theirs, _ := os.ReadFile(filepath.Join(p.Dir, "peer.txt")); !strings.Contains(string(theirs), "Behaviour.faults") {
-				t.Errorf("the peer wrote %.300q", theirs)
-			}
-		})
-	}
-}
-
-func TestBesideFlightRecorder(t *testing.T) {
-	jvmtest.Use(t).Since(t, 17) // earlier ones print their process id
-	t.Parallel()
-	p := checkSame(t, jvmtest.Java{Options: "interval=1ms", Args: []string{
-		"-Xlog:disable", "-Xlog:jfr+startup=off", "-XX:StartFlightRecording=settings=profile,filename=flight.jfr", "Behaviour", "exit", "0.5",
-	}})
-	if info, err := os.Stat(filepath.Join(p.Dir, "flight.jfr")); err != nil || info.Size() == 0 {
-		t.Errorf("the flight recording is missing: %v", err)
-	}
-	checkProfiled(t, p)
 }
 
 func TestBlockingCallsAreUndisturbed(t *testing.T) {

@@ -52,7 +52,7 @@ func (s soaked) ask(args ...string) (*profile.Profile, jvmtest.Stacks) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
 	file := filepath.Join(s.Dir, "asked.pb.gz")
-	cli := exec.CommandContext(ctx, filepath.Join(jvmtest.Use(s.t).Built, "jprof"), append(args, "-o", file, strconv.Itoa(s.proc.PID))...)
+	cli := exec.CommandContext(ctx, filepath.Join(jvmtest.Root, "build/bin/jprof"), append(args, "-o", file, strconv.Itoa(s.proc.PID))...)
 	if said, err := cli.CombinedOutput(); err != nil {
 		s.t.Fatalf("%v: %v\n%s%.3000s%.3000s", args, err, said, &s.Stdout, &s.Stderr)
 	}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -169,7 +170,7 @@ func agentJar(t *testing.T, class string) string {
 	archive := zip.NewWriter(&jar)
 	manifest, _ := archive.Create("META-INF/MANIFEST.MF")
 	fmt.Fprintf(manifest, "Premain-Class: %s\nCan-Redefine-Classes: true\n", class)
-	path := filepath.Join(t.TempDir(), "agent.jar")
+	path := filepath.Join(jvmtest.Use(t).Built, fmt.Sprint(rand.Uint64(), ".jar"))
 	if err := errors.Join(archive.Close(), os.WriteFile(path, jar.Bytes(), 0o644)); err != nil {
 		t.Fatal(err)
 	}
