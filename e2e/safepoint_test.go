@@ -57,7 +57,7 @@ func TestFallbackIsSaidOnceAndRecorded(t *testing.T) {
 			if strings.Count(process.Stderr.String(), "through JVMTI, because") != 1 || !hasComment(p, "stacks: jvmti") || !hasComment(p, "note: taking stacks") {
 				t.Errorf("the agent said %q, and recorded %q", &process.Stderr, p.Comments)
 			}
-			atLeast(t, 50, stacks.On("main"), "are the program's", has("Shares.main", "Shares.spin"))
+			atLeast(t, 50, stacks.On("main").With("Shares.alternate"), "are the program's", has("Shares.main", "Shares.spin"))
 		})
 	}
 }

@@ -79,6 +79,11 @@ public class Waits {
         ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
         Socket client = new Socket(server.getInetAddress(), server.getLocalPort());
         InputStream in = server.accept().getInputStream();
+        // The first wait for a socket loads classes and starts threads, and that is not I/O.
+        start("warm", () -> Work.unchecked(in::read));
+        Work.sleep(20);
+        client.getOutputStream().write(0);
+        Work.join(THREADS.toArray(new Thread[0]));
         // The two sleeps differ only in their callers.
         repeat(8, "sleeper", () -> {
             timed("shortSleep", Waits::shortSleep);
