@@ -75,6 +75,10 @@ static void JNICALL on_pause_end(jvmtiEnv *jvmti) {
 
 static void JNICALL on_code(jvmtiEnv *jvmti, const char *name, const void *start, jint length) {
     (void)jvmti;
+    // A program makes and frees the stubs of its foreign calls without end, and each is a blob with the same name.
+    if (strstr(name, "upcall_stub") != NULL || strcmp(name, "nep_invoker_blob") == 0) {
+        return;
+    }
     size_t size = strlen(name) + 1;
     struct jprof_stub *stub = malloc(sizeof *stub + size);
     if (stub != NULL) {
