@@ -68,10 +68,9 @@ const (
 
 // Names that stand in for a thread, a frame or a class.
 const (
-	AllThreads   = "[all threads]"
-	OtherThreads = "[other threads]"
-	WholeRun     = "[whole run]"
-	Untraced     = "[made by untraced code]"
+	AllThreads = "[all threads]"
+	WholeRun   = "[whole run]"
+	Untraced   = "[made by untraced code]"
 )
 
 // Keys of comments.
