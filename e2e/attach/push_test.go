@@ -13,10 +13,13 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/google/pprof/profile"
+
 	"jprof/internal/control"
 	"jprof/internal/jvmtest"
 	"jprof/internal/output"
 	"jprof/internal/push/pushtest"
+	"jprof/internal/reporttest"
 )
 
 const everySecond = "--rotate=1s"
@@ -117,23 +120,27 @@ func TestPushOutlivesItsOwnDeathAndTheJVMs(t *testing.T) {
 func TestOnlyAKillAfterAnAcknowledgementRepeats(t *testing.T) {
 	newest(t)
 	sh, server, want := newShell(t), pushtest.Start(t), pushtest.Totals{}
-	pushtest.Periods(t, sh.dir, 1, 25_000, want)
+	period := reporttest.Profile(reporttest.Stack{Frames: []string{"a"}, Periods: 1})
+	for _, name := range []string{"wall", "delay", "calls", "page_faults"} { // a part each
+		period.SampleType, period.Sample[0].Value = append(period.SampleType, &profile.ValueType{Type: name}), append(period.Sample[0].Value, 1)
+	}
+	want.Add(period)
+	pushtest.Write(t, sh.path("profile-1-20270102T030405Z-00ab-000001.pb.gz"), period)
 	killAt := func(request int32, stored bool) {
 		var count atomic.Int32
-		held := make(chan struct{})
+		var held atomic.Bool
 		server.Set(func(_ http.ResponseWriter, r *http.Request, p pushtest.Part) bool {
 			if count.Add(1) != request {
 				return true
 			} else if stored {
 				server.Store(p)
 			}
-			close(held)
+			held.Store(true)
 			<-r.Context().Done()
 			return false
 		})
 		c := sh.start("push", "--to", server.URL, "--delete", ".")
-		eventually(t, "the request comes", func() bool { return count.Load() >= request })
-		<-held
+		eventually(t, "the request comes", held.Load)
 		c.kill()
 	}
 	killAt(2, false)
@@ -141,7 +148,7 @@ func TestOnlyAKillAfterAnAcknowledgementRepeats(t *testing.T) {
 	server.Set(nil)
 	sh.start("push", "--to", server.URL, "--once", "--delete", ".").ends(0, "sent 1 profile")
 	parts, got := server.Parts(), pushtest.Totals{}
-	if len(parts) < 4 || parts[2].ID != parts[3].ID || len(finished(t, sh.dir)) != 0 {
+	if len(parts) != 6 || parts[2].ID != parts[3].ID || len(finished(t, sh.dir)) != 0 {
 		t.Fatalf("%d requests have been stored, and the third is not repeated with its id", len(parts))
 	}
 	for _, p := range slices.Delete(parts, 2, 3) {

@@ -152,7 +152,7 @@ func (e endpoint) encode(before, now *profile.Profile, keeps func(label string) 
 // cut copies the endpoint's types. Requests share the original.
 func (e endpoint) cut(whole *profile.Profile, keeps func(label string) bool) *profile.Profile {
 	p := &profile.Profile{
-		PeriodType: whole.PeriodType, Period: whole.Period, DefaultSampleType: whole.DefaultSampleType,
+		PeriodType: copyType(whole.PeriodType), Period: whole.Period, DefaultSampleType: whole.DefaultSampleType,
 		TimeNanos: whole.TimeNanos, DurationNanos: whole.DurationNanos, Comments: whole.Comments, Mapping: whole.Mapping,
 	}
 	kinds, k := kind.Of(whole), kind.Kind{}
@@ -163,7 +163,7 @@ func (e endpoint) cut(whole *profile.Profile, keeps func(label string) bool) *pr
 	}
 	for column, t := range whole.SampleType {
 		if e.kind == "" || slices.Contains(k.Columns, column) || t.Type == schema.Samples && e.seconds > 0 {
-			columns, p.SampleType = append(columns, column), append(p.SampleType, t)
+			columns, p.SampleType = append(columns, column), append(p.SampleType, copyType(t))
 			if t.Type == e.first {
 				p.DefaultSampleType = e.first
 			}
@@ -180,4 +180,9 @@ func (e endpoint) cut(whole *profile.Profile, keeps func(label string) bool) *pr
 		}
 	}
 	return p.Compact()
+}
+
+// copyType is needed because Compact keeps the types that it is given, and encoding writes to them.
+func copyType(t *profile.ValueType) *profile.ValueType {
+	return &profile.ValueType{Type: t.Type, Unit: t.Unit}
 }

@@ -29,7 +29,7 @@ type Origin struct {
 
 // id is the same whenever this part of this file is sent. It has the form of a UUID of version 8.
 func (o Origin) id(part *flat.Part, column int) []byte {
-	sum := sha256.Sum256(fmt.Appendf(o.Digest[:], "%d %d", part.From, column))
+	sum := sha256.Sum256(fmt.Appendf(o.Digest[:], "%d %d %d", part.From, part.To, column))
 	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80
 	return sum[:16]
 }
