@@ -71,10 +71,8 @@ func TestALongMountUnderZGC(t *testing.T) {
 func TestEveryKindOfSampleHasLabels(t *testing.T) {
 	forThreadKinds(t, func(t *testing.T, kind string) {
 		p := jvmtest.Java{Options: "events=cpu+wall+alloc+lock+page-faults,interval=2ms", Args: withAPI(t, "Endpoints", "kinds", kind)}.Run(t)
-		// JDK 21 counts the last steps of an unmount as the carrier's.
-		work := p.Stacks().With("Endpoints.everything").Where(func(s jvmtest.Stack) bool {
-			return !s.Has("java.lang.VirtualThread.yieldContinuation") || !s.Sample.HasLabel(schema.StateLabel, schema.Running) && s.Values[schema.Wall]+s.Values[schema.Delay] > 0
-		})
+		// JDK 21 makes the carrier the current thread for a part of each park.
+		work := p.Stacks().With("Endpoints.everything").On("worker")
 		types := []string{schema.CPU, schema.Wall, schema.Delay}
 		if jvmtest.Use(t).Version >= 11 {
 			types = append(types, schema.AllocSpace)
