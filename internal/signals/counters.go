@@ -57,7 +57,7 @@ func periodBits(e perfevent.Event) (least, most int) {
 		return e.Attr.Type == unix.PERF_TYPE_SOFTWARE && slices.Contains(configs, e.Attr.Config)
 	}
 	switch {
-	case software(unix.PERF_COUNT_SW_CPU_CLOCK, unix.PERF_COUNT_SW_TASK_CLOCK):
+	case software(unix.PERF_COUNT_SW_CPU_CLOCK, unix.PERF_COUNT_SW_TASK_CLOCK) || strings.HasPrefix(e.Name, "sched:sched_stat_"): // nanoseconds
 		return 20, 30
 	case software(unix.PERF_COUNT_SW_PAGE_FAULTS, unix.PERF_COUNT_SW_PAGE_FAULTS_MIN):
 		return 3, kernelMost // an instruction may have to fault again after a sample
@@ -124,6 +124,9 @@ func (e *Engine) counterComments() (comments []string) {
 	for i, c := range e.counters {
 		if c.event.Name != c.Name {
 			comments = append(comments, fmt.Sprintf("note: %s leaves out what happens in the kernel, which this user may not count", c.Name))
+		}
+		if flag(&C.jprof_counters.counter[i].throttled).Load() != 0 {
+			comments = append(comments, fmt.Sprintf("note: %s is too low, because the kernel has throttled it; raise kernel.perf_event_max_sample_rate", c.Name))
 		}
 		if refused := flag(&C.jprof_counters.counter[i].refused).Load(); refused != 0 {
 			comments = append(comments, fmt.Sprintf("note: %s leaves out %d threads that perf refused; raise ulimit -l and ulimit -n", c.Name, refused))

@@ -85,7 +85,7 @@ void jprof_overflow_unwatch(uint16_t slot) {
 }
 
 // Gives what the event has counted from the last call to its latest overflow. One trap may follow many of those.
-static int64_t take(struct counting *c) {
+static int64_t take(struct jprof_counter *counter, struct counting *c) {
     enum {
         RECORD = 16 // a header and the count; the records of throttling are multiples of it
     };
@@ -97,6 +97,9 @@ static int64_t take(struct counting *c) {
     c->head = head;
     for (uint64_t at = head; at >= tail + RECORD && head - at < JPROF_PAGE; at -= RECORD) {
         const struct perf_event_header *record = (void *)(c->ring + JPROF_PAGE + (at - RECORD) % JPROF_PAGE);
+        if (record->type == PERF_RECORD_THROTTLE && record->size == 2 * RECORD) {
+            counter->throttled = 1;
+        }
         if (record->type == PERF_RECORD_SAMPLE && record->size == RECORD) {
             int64_t before = c->charged;
             c->charged = *(const int64_t *)(record + 1);
@@ -122,12 +125,12 @@ void jprof_overflow_sample(uint16_t slot, void *context) {
     for (uint32_t i = 0; i < jprof_counters.count; i++) {
         struct jprof_counter *counter = &jprof_counters.counter[i];
         struct counting *c = &countings[i][slot];
-        struct jprof_charge charge = {.event = (uint8_t)(JPROF_COUNTER + i), .weight = take(c)};
+        struct jprof_charge charge = {.event = (uint8_t)(JPROF_COUNTER + i), .weight = take(counter, c)};
         if (charge.weight <= 0) {
             continue;
         }
         jprof_capture_self(slot, charge, context, NULL);
-        take(c); // these are the handler's own
+        take(counter, c); // these are the handler's own
         pace(counter);
         int64_t period = period_now(counter);
         if (period != c->period) {

@@ -69,7 +69,8 @@ static bool switches_often(struct jprof_watch *watch, bool first) {
         OFTEN = 16 * PERIODS
     };
     struct rusage usage;
-    if (!jprof_timers.spare_switches || (!first && ++watch->periods < PERIODS) || getrusage(RUSAGE_THREAD, &usage) != 0) {
+    if (!jprof_timers.spare_switches || (!first && ++watch->periods < PERIODS) ||
+        getrusage(RUSAGE_THREAD, &usage) != 0) {
         return false;
     }
     long before = watch->switches;

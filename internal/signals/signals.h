@@ -72,7 +72,7 @@ struct jprof_counter {
     int64_t periods[32];
     uint32_t steps;
     _Atomic uint32_t step; // the index of the period in use
-    _Atomic uint32_t taken, refused;
+    _Atomic uint32_t taken, refused, throttled;
     _Atomic int64_t since;
 };
 
