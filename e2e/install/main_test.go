@@ -95,7 +95,7 @@ func (p place) checkout(name string) string {
 			return fs.SkipDir
 		case entry.IsDir():
 			return os.MkdirAll(filepath.Join(to, path), 0o755)
-		case !entry.Type().IsRegular() || path == ".git":
+		case !entry.Type().IsRegular() || path == ".git" || filepath.Ext(path) == ".class":
 			return nil
 		}
 		content, err := os.ReadFile(filepath.Join(jvmtest.Root, path))

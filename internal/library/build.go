@@ -84,7 +84,8 @@ func buildOnce(sources fs.FS, folder string, notes io.Writer) error {
 
 // runMake builds as a checkout does, so that the linker's flags stand only in the Makefile.
 func runMake(work string, lock *os.File) error {
-	cmd := exec.Command("make", "--silent", "library", "api")
+	// The sources may hold what make once generated in the checkout, and their times mean nothing.
+	cmd := exec.Command("make", "--silent", "--always-make", "library", "api")
 	// These are meant for the program that is profiled, or for a build that has called us.
 	foreign := []string{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "JDK_JAVAC_OPTIONS", "_JAVA_OPTIONS", "CLASSPATH",
 		"MAKEFLAGS", "MFLAGS", "MAKELEVEL", "GOOS", "GOARCH"}
