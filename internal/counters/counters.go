@@ -1,6 +1,6 @@
 // Package counters puts every source of counts behind one interface, in the manner of PAPI's
 // components, and turns their readings into totals, intervals and derived events. The components
-// are in the packages below this one. It may import only perfevent and formula.
+// are in the packages below this one. It may import only perfevent, formula and schema.
 package counters
 
 import "strings"

@@ -8,10 +8,12 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"jprof/internal/schema"
 )
 
 // Others stands for what the whole process counted and no thread did.
-var Others = Thread{ID: -1, Name: "[other threads]"}
+var Others = Thread{ID: -1, Name: schema.OtherThreads}
 
 var (
 	errNotFound   = errors.New("not found: the program had no such event")
