@@ -17,6 +17,13 @@ C_SOURCES := $(wildcard agent/*.[ch] jvmti/*.[ch] safepoint/*.[ch] internal/*/*.
 LINK := -T '$(CURDIR)/internal/shim/go.ld' -Xlinker '--version-script=$(CURDIR)/agent/exports.map' -Wl,-z,now -Wl,-z,nodelete
 LIBRARY = CGO_ENABLED=1 $(GO) build -trimpath -buildmode=c-shared -ldflags "-w -extldflags \"$(LINK)\""
 
+# $(call library,FILE,FLAGS) builds a library unless its stamp still holds. By itself, go build would
+# run cgo again for seconds each time, and overlook a change to the linker's scripts.
+stamp = { CGO_ENABLED=1 $(GO) list -trimpath -buildmode=c-shared $1 -deps -export -f '{{.BuildID}}' ./agent 2>&1; \
+	echo "$(LINK)"; cat internal/shim/go.ld agent/exports.map; } | cksum
+library = now=$$(test ! -f $1 || $(call stamp,$2)); test "$$now" = "$$(cat build/$(notdir $1).stamp 2>/dev/null || echo none)" || \
+	{ echo "building $1" && rm -f $1 && $(LIBRARY) $2 -o $1 ./agent && echo "$${now:-$$($(call stamp,$2))}" >build/$(notdir $1).stamp; }
+
 .PHONY: all cli library test-programs tools demo test accuracy soak sanitize fuzz peer lint bench clean
 
 all: cli library api
@@ -39,13 +46,13 @@ cli: tools
 	CGO_ENABLED=0 $(GO) build -trimpath -tags packaged -o build/bin/jprof ./cmd/jprof
 
 library: build/include/jvmti.h | tools
-	$(LIBRARY) -o build/lib/libjprof.so ./agent
+	@$(call library,build/lib/libjprof.so)
 
 # What the tests run. They make this themselves, in a folder that an ordinary user can read. The
 # second library has hooks that inject faults, and that compare the unwinder with JVMTI.
 TEST_DIR ?= build/test
 test-programs: all
-	$(LIBRARY) -tags jproftest -o build/test/libjprof-hooks.so ./agent
+	@$(call library,build/test/libjprof-hooks.so,-tags jproftest)
 	mkdir -p "$(TEST_DIR)"
 	cp -u build/bin/jprof build/lib/libjprof.so "$(TEST_DIR)"
 	test build/test -ef "$(TEST_DIR)" || cp build/test/libjprof-hooks.so "$(TEST_DIR)"
