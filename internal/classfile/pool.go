@@ -28,6 +28,7 @@ type constant struct {
 type Pool struct {
 	constants []constant
 	added     map[constant]int
+	methods   map[Ref]int
 }
 
 // Ref names a field or a method. That of an invokedynamic has no class.
@@ -138,6 +139,13 @@ func (p *Pool) addClass(name string) int { return p.add(tagClass, u2(nil, p.addT
 
 // AddMethod returns the index of a reference to a class's method.
 func (p *Pool) AddMethod(m Ref) int {
-	member := p.add(tagNameType, u2(u2(nil, p.addText(m.Name)), p.addText(m.Descriptor)))
-	return p.add(tagMethod, u2(u2(nil, p.addClass(m.Class)), member))
+	index, ok := p.methods[m]
+	if !ok {
+		member := p.add(tagNameType, u2(u2(nil, p.addText(m.Name)), p.addText(m.Descriptor)))
+		if index = p.add(tagMethod, u2(u2(nil, p.addClass(m.Class)), member)); p.methods == nil {
+			p.methods = map[Ref]int{}
+		}
+		p.methods[m] = index
+	}
+	return index
 }

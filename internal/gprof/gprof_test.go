@@ -12,6 +12,7 @@ import (
 
 	"jprof/internal/display"
 	"jprof/internal/reporttest"
+	"jprof/internal/schema"
 	"jprof/internal/seeded"
 )
 
@@ -36,7 +37,7 @@ func counted() *profile.Profile {
 		stacks = append(stacks, reporttest.Stack{Frames: strings.Fields(path), Periods: periods})
 	}
 	p := reporttest.Profile(stacks...)
-	p.SampleType = append(p.SampleType, &profile.ValueType{Type: callsType, Unit: "count"})
+	p.SampleType = append(p.SampleType, &profile.ValueType{Type: schema.Calls, Unit: "count"})
 	for _, s := range p.Sample {
 		calls := int64(1)
 		if s.Value[0] == 10 {

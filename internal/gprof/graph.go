@@ -1,6 +1,6 @@
 // Package gprof makes the flat profile and the call graph of Graham, Kessler and McKusick. Where
 // gprof shares a callee's time among its callers by their calls, this takes each caller's part from
-// the stacks. It may import only model, report and display.
+// the stacks. It may import only model, report, schema and display.
 package gprof
 
 import (
@@ -12,10 +12,8 @@ import (
 
 	"jprof/internal/model"
 	"jprof/internal/report"
+	"jprof/internal/schema"
 )
-
-// callsType counts calls exactly. Each is charged to the callee, as the leaf of its stack.
-const callsType = "calls"
 
 // Graph is a call graph with its recursion collapsed into cycles.
 type Graph struct {
@@ -73,7 +71,7 @@ func New(m *model.Profile) (*Graph, error) {
 	if err := m.CheckAreas(); err != nil {
 		return nil, err
 	}
-	groups, calls := m.Group(model.ByMethod), m.TypeIndex(callsType)
+	groups, calls := m.Group(model.ByMethod), m.TypeIndex(schema.Calls)
 	b := builder{
 		Graph:   &Graph{Summary: report.Summarise(m), Period: m.Period, ExactCalls: calls >= 0, Arcs: []*Arc{}},
 		methods: make([]*Entry, len(groups.Names)), arcs: map[[2]int32]*Arc{},
@@ -108,7 +106,9 @@ func New(m *model.Profile) (*Graph, error) {
 
 // addStack adds sightings to every arc of the stack, once, and calls to the last one.
 func (b *builder) addStack(sample int, stack []int32, value, sightings, calls int64) {
-	b.methods[stack[0]].spontaneous = true
+	if value != 0 || len(stack) == 1 { // a count of calls has only a caller and a callee
+		b.methods[stack[0]].spontaneous = true
+	}
 	leaf := b.methods[stack[len(stack)-1]]
 	leaf.Self += value
 	if len(stack) == 1 {

@@ -7,3 +7,8 @@ $(PROBE)/classes/JprofProbe.class: $(wildcard $(PROBE)/java/*.java) | tools
 
 build/include/jvmti.h: | $(PROBE)/classes/JprofProbe.class
 library lint dist: $(PROBE)/classes/JprofProbe.class
+
+# Jars for the tests in e2e/trace. This needs Gradle.
+.PHONY: traced
+traced:
+	$(GRADLE) --no-daemon --quiet traced

@@ -46,6 +46,7 @@ func (r Row) With(key, value string) Row {
 
 type sums struct {
 	values map[string]int64
+	parts  map[string]float64
 	means  map[string][2]float64
 }
 
@@ -59,6 +60,15 @@ func (r *Results) at(row Row) *sums {
 
 // Add adds to one of the module's sample types.
 func (r *Results) Add(row Row, sampleType string, n int64) { r.at(row).values[sampleType] += n }
+
+// AddPart adds a number that is rounded only after the merge.
+func (r *Results) AddPart(row Row, sampleType string, n float64) {
+	s := r.at(row)
+	if s.parts == nil {
+		s.parts = map[string]float64{}
+	}
+	s.parts[sampleType] += n
+}
 
 // Mean adds n terms to a label that is a mean, in bytes. As a sample type, their sum could overflow.
 func (r *Results) Mean(row Row, key string, sum float64, n int64) {
@@ -147,7 +157,7 @@ func (w *writer) location(f frames.Function, number int) *profile.Location {
 func (w *writer) add(stack []*profile.Location, row Row, sums *sums) {
 	s := &profile.Sample{Location: stack, Label: map[string][]string{schema.ThreadLabel: {schema.AllThreads}}}
 	for _, t := range w.SampleType {
-		s.Value = append(s.Value, sums.values[t.Type])
+		s.Value = append(s.Value, sums.values[t.Type]+int64(sums.parts[t.Type]+0.5+1e-9))
 	}
 	if !slices.ContainsFunc(s.Value, func(v int64) bool { return v != 0 }) {
 		return

@@ -29,8 +29,11 @@ import (
 	"jprof/jvmti"
 )
 
-// Patience is how long a thread of the JVM's waits for Go before it ends the tracing. Tests shorten it.
-var Patience = 30 * time.Second
+// patience is how long a thread of the JVM's waits for Go before it ends the tracing.
+const patience = 30 * time.Second
+
+// beforeReading is for tests.
+var beforeReading = func() {}
 
 // Tracer is the JVM's one tracing.
 type Tracer struct {
@@ -38,6 +41,7 @@ type Tracer struct {
 	mu       sync.Mutex
 	pipeline *trace.Pipeline
 	covered  atomic.Int64
+	ballast  []byte // never touched; it spares the rewriter most of Go's collections
 }
 
 // AtLaunch reports whether the JVM has yet to start. Later, methods that are running could get no probes.
@@ -46,11 +50,11 @@ func AtLaunch() bool { return bool(C.jprof_trace_at_launch()) }
 // Start must come before the application's first class. vm is nil if its layout is unknown.
 func Start(env jvmti.Env, vm *hotspot.VM, specs []trace.Spec, include []string) (*Tracer, error) {
 	needs, program, shared := trace.NeedsOf(specs), trace.NewProgram(), &C.jprof_shared
-	t := &Tracer{pipeline: trace.NewPipeline(program, specs, shards(), shim.Go)}
+	t := &Tracer{pipeline: trace.NewPipeline(program, specs, shards(), shim.Go), ballast: make([]byte, 16<<20)}
 	for _, s := range specs {
 		t.names = append(t.names, s.Name)
 	}
-	shared.events, shared.patience_ms = C.int64_t(needs.Events), C.int32_t(Patience.Milliseconds())
+	shared.events, shared.patience_ms = C.int64_t(needs.Events), C.int32_t(patience.Milliseconds())
 	shared.adopts, shared.forwarded = C.int64_t(needs.Fields&trace.AllObjects), C.jprof_trace_reserve(4*rewrite.MostSignatures)
 	reserved := shared.forwarded != 0 && bool(C.jprof_threads_open())
 	if needs.Identity() {
@@ -95,6 +99,7 @@ func shards() int {
 func (t *Tracer) run() {
 	for C.jprof_trace_running() {
 		C.jprof_trace_sleep()
+		beforeReading()
 		t.mu.Lock()
 		if C.jprof_trace_running() {
 			t.read(nil)
@@ -150,7 +155,7 @@ func (t *Tracer) AddTo(p *profile.Profile) {
 func (t *Tracer) failure() string {
 	switch C.jprof_shared.state {
 	case C.JPROF_TRACE_STALLED:
-		return fmt.Sprintf("a thread waited %v for the modules, so later events are missing", Patience)
+		return fmt.Sprintf("a thread waited %v for the modules, so later events are missing", patience)
 	case C.JPROF_TRACE_FULL:
 		return "there was no memory for more threads or objects, so later events are missing"
 	}
@@ -161,7 +166,7 @@ func (t *Tracer) comments() []string {
 	shared := &C.jprof_shared
 	comments := []string{
 		schema.TraceComment + ": " + strings.Join(t.names, "+"), fmt.Sprintf("%s: %d", schema.CollectionsComment, shared.collections),
-		"note: tracing slows the program, and sampled times include its probes, most of them under java.lang.JprofProbe",
+		"note: sampled times include the probes of trace, mostly under java.lang.JprofProbe; jprof trace prints its findings",
 	}
 	if t.covered.Load() == 0 {
 		comments = append(comments, "note: no class was traced; check include, which must name classes of the JDK's for those to count")

@@ -118,7 +118,7 @@ func (l *lazy) Report(r *trace.Results) {
 		r.Add(row, schema.UnusedObjects, t.unused)
 		r.Add(row, schema.UnusedSpace, t.unusedSpace)
 		r.Add(row, schema.UnseenObjects, t.unseen)
-		r.Add(row, schema.SavedSpace, int64(t.saved/float64(max(l.run.Clock, 1))+0.5))
+		r.AddPart(row, schema.SavedSpace, t.saved/float64(max(l.run.Clock, 1)))
 		r.Mean(row, schema.LagLabel, t.lag, t.objects-t.unused)
 		r.Mean(row, schema.DragLabel, t.drag, t.objects-t.unused-t.unseen)
 	}

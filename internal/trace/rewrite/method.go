@@ -116,7 +116,7 @@ func (m *method) prologue() {
 		m.probe(m.push(s, m.ownSignature()), "accept", "(J"+object+"I)J")
 	}
 	if s.Store(cf.Long, m.code.MaxLocals); m.nests() {
-		m.exit(m.send(m.Unwind.Do(cf.Dup), "thrown", object))
+		m.resume(m.probe(m.Unwind.Load(cf.Long, m.code.MaxLocals), "unwind", "(Ljava/lang/Throwable;J)Ljava/lang/Throwable;"))
 	}
 }
 
@@ -124,8 +124,8 @@ func (m *method) ownSignature() int {
 	return m.signature(cf.Ref{Class: m.class.Name, Name: m.member.Name, Descriptor: m.member.Descriptor})
 }
 
-func (m *method) exit(s *cf.Snippet) {
-	if m.send(s, "exit", ""); m.wants(trace.Escape) && m.member.Name == initializer {
+func (m *method) resume(s *cf.Snippet) {
+	if m.wants(trace.Escape) && m.member.Name == initializer {
 		m.send(s, "resume", "")
 	}
 }
@@ -203,6 +203,6 @@ func (m *method) instruction(i int) {
 		} else if m.wants(trace.Escape) && m.member.Name == constructor {
 			m.send(s, "built", "", m.ownSignature())
 		}
-		m.exit(s)
+		m.resume(m.send(s, "exit", ""))
 	}
 }

@@ -139,19 +139,12 @@ public final class JprofProbe {
     @Hidden @ForceInline
     private static long rank(long frame, int loops) { return (frame >> 44 & DEEPEST) << 16 | loops; }
 
-    @Hidden @ForceInline
-    public static void exit(long frame) {
-        if (CALLS) {
-            U.putInt(context(frame) + METHOD, (int) (frame >> 22) & LOW);
-        }
-        if (SCOPES || ESCAPES) {
-            close(frame);
-        }
-    }
-
     @Hidden @DontInline
-    private static void close(long frame) {
+    public static void exit(long frame) {
         long c = context(frame);
+        if (CALLS) {
+            U.putInt(c + METHOD, (int) (frame >> 22) & LOW);
+        }
         if (ESCAPES) {
             announce(c, 0, 0);
         }
@@ -166,6 +159,13 @@ public final class JprofProbe {
         if (o instanceof StackOverflowError) {
             U.putInt(TROUBLE, 1);
         }
+    }
+
+    @Hidden @DontInline
+    public static Throwable unwind(Throwable thrown, long frame) {
+        thrown(thrown, frame);
+        exit(frame);
+        return thrown;
     }
 
     /** No handler can stand around a constructor's call of another, so a frame above may have left without a word. */
