@@ -39,9 +39,10 @@ func (c *Code) readFrames() ([]frame, error) {
 	types := func(n int) (list []verifierType) {
 		for ; n > 0 && !r.bad; n-- {
 			t := verifierType{tag: r.u1()}
-			if t.tag == typeObject {
+			switch t.tag {
+			case typeObject:
 				t.operand = r.u2()
-			} else if t.tag == typeRaw {
+			case typeRaw:
 				t.operand = c.instructionAt(r, r.u2())
 			}
 			list = append(list, t)

@@ -2,7 +2,7 @@
 // that the buffers replace, without even the lock that a second thread would need.
 package main
 
-import "C"
+import "C" //nolint:depguard // a JNI function is what it measures
 
 import (
 	"jprof/internal/trace"

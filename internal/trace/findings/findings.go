@@ -92,7 +92,7 @@ func New(p *profile.Profile, o Options) (*Report, error) {
 		types[t.Type] = i
 	}
 	if _, ok := types[schema.SkippedMethods]; !ok {
-		return nil, errors.New("the profile has no results of exact tracing; record one to its end, as in jprof run --trace lazy+calls -- java ...")
+		return nil, errors.New("the profile has no results of exact tracing; record one to its end with jprof run --trace")
 	}
 	var all samples
 	for _, s := range p.Sample {

@@ -37,7 +37,7 @@ func TestSimulator(t *testing.T) {
 	}
 	eager := Replay{Placed: 4096, Peak: 2048, Mean: 1024, Collections: 4, Heap: []int64{1024, 2048, 1024, 2048}}
 	lazy := Replay{Placed: 2048, Peak: 1024, Mean: 512, Collections: 2, Heap: []int64{0, 1024, 1024, 1024}}
-	if !reflect.DeepEqual([]Replay{r.Lazy.Eager, r.Lazy.Simulation.Lazy}, []Replay{eager, lazy}) {
+	if !reflect.DeepEqual([]Replay{r.Lazy.Eager, r.Lazy.Lazy}, []Replay{eager, lazy}) {
 		t.Errorf("%+v", r.Lazy.Simulation)
 	}
 	if s := r.Lazy.Sites; s[0].Class != "B" || s[0].UnusedSpace != 2048 || s[1].Lag != 512 || s[1].Drag != 512 {

@@ -77,7 +77,7 @@ func (l *Lazy) Text(out *display.Screen) {
 		return
 	}
 	out.Prose(display.Plain, "%d objects (%.1f%%) count as used because they reached untraced code", l.Unseen, model.Percent(l.Unseen, l.Objects))
-	l.Simulation.text(out)
+	l.text(out)
 	const columns = "%8s %6s %10s %10s %8s %8s %8s  "
 	out.Printf("\n"+columns+"site\n", "unused", "%", "objects", "of", "lag", "drag", "heap")
 	for _, s := range l.Sites {

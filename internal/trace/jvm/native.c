@@ -66,7 +66,7 @@ static const char *define(JNIEnv *env, const char *name, const void *bytes, jint
         return "this JVM's threads have no id where HotSpot's do";
     }
     jclass probe = (*env)->DefineClass(env, name, NULL, bytes, size);
-    if (probe == NULL ||         (*env)->GetStaticMethodID(env, probe, "enter", "(I)J") == NULL) { // which initializes it
+    if (probe == NULL || (*env)->GetStaticMethodID(env, probe, "enter", "(I)J") == NULL) { // which initializes it
         (*env)->ExceptionDescribe(env);
         return "this JVM refuses the class of the probes";
     }

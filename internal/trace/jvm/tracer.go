@@ -40,6 +40,7 @@ type Tracer struct {
 	names    []string
 	mu       sync.Mutex
 	pipeline *trace.Pipeline
+	stopped  bool
 	covered  atomic.Int64
 	ballast  []byte // never touched; it spares the rewriter most of Go's collections
 }
@@ -126,7 +127,10 @@ func (t *Tracer) read(report func()) {
 	}
 	t.pipeline.Consume(append(batches, trace.Batch{Events: unsafe.Slice((*trace.Event)(unsafe.Pointer(deaths.events)), deaths.count)}))
 	if report != nil {
+		t.pipeline.Clock = int64(C.jprof_shared.clock)
 		report()
+	}
+	if lent != nil && !t.stopped {
 		for _, b := range lent {
 			for i := range b.Events {
 				b.Events[i].Data = -b.Events[i].Data
@@ -138,17 +142,25 @@ func (t *Tracer) read(report func()) {
 	C.jprof_release_deaths(deaths)
 }
 
-// Stop ends the tracing. The probes stay, and their events go nowhere.
-func (t *Tracer) Stop() { C.jprof_trace_end(C.JPROF_TRACE_STOPPED) }
+// Stop ends the tracing. The probes stay, and their events go nowhere. It reads for the last time at once, since
+// objects are no longer followed when they move.
+func (t *Tracer) Stop() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	C.jprof_trace_end(C.JPROF_TRACE_STOPPED)
+	t.stopped = true
+	t.read(func() {})
+}
 
 // AddTo adds the findings so far to a profile.
 func (t *Tracer) AddTo(p *profile.Profile) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.read(func() {
-		t.pipeline.Clock = int64(C.jprof_shared.clock)
+	if t.stopped {
 		t.pipeline.AddTo(p)
-	})
+	} else {
+		t.read(func() { t.pipeline.AddTo(p) })
+	}
 	p.Comments = append(p.Comments, t.comments()...)
 }
 

@@ -25,12 +25,10 @@ func (m *method) access(i int) {
 		a.ref.Descriptor = string("IJFDLBCS"[(in.Op-cf.Iaload)%(cf.Iastore-cf.Iaload)])
 	}
 	a.value = cf.TypeOf(a.ref.Descriptor)
-	if in.Op == cf.Getstatic || in.Op == cf.Getfield || in.Op <= cf.Saload {
+	if field := in.Op == cf.Putfield; in.Op == cf.Getstatic || in.Op == cf.Getfield || in.Op <= cf.Saload {
 		a.load()
-	} else if in.Op == cf.Putfield {
-		a.store(receiver.Raw(), receiver == cf.This)
 	} else {
-		a.store(false, false)
+		a.store(field && receiver.Raw(), field && receiver == cf.This)
 	}
 }
 
@@ -50,7 +48,7 @@ func (a *access) copyOperands(s *cf.Snippet) {
 
 // tell takes that copy off the stack.
 func (a *access) tell(s *cf.Snippet, name string, wanted, used bool) {
-	if used && wanted {
+	if used {
 		name += "Used"
 	}
 	switch {

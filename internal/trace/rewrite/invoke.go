@@ -31,7 +31,7 @@ func (m *method) invoke(i int) {
 		m.err = errors.New("it constructs an object in a way that jprof cannot follow")
 		return
 	}
-	announces := m.wants(trace.Escape) && !(builds && ref.Class == "java/lang/Object")
+	announces := m.wants(trace.Escape) && (!builds || ref.Class != "java/lang/Object")
 	receives := !builds && in.Op != cf.Invokestatic && in.Op != cf.Invokedynamic
 	copies := builds && fact.Receiver != cf.RawThis && !fact.Twin
 	// An interface of the JDK's may have a traced implementation. A static method of its own is its own.
