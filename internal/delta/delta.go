@@ -25,7 +25,7 @@ func Since(before, now *profile.Profile) (*profile.Profile, error) {
 			s.Value[i] = -s.Value[i]
 		}
 	}
-	p, err := profile.Merge([]*profile.Profile{now, negative})
+	p, err := profile.Merge([]*profile.Profile{withTypesOf(before, now), negative})
 	if err != nil {
 		return nil, fmt.Errorf("cannot subtract the earlier part of the recording: %w", err)
 	}
@@ -36,6 +36,20 @@ func Since(before, now *profile.Profile) (*profile.Profile, error) {
 	p.TimeNanos, p.DurationNanos = before.TimeNanos+before.DurationNanos, now.DurationNanos-before.DurationNanos
 	p.Comments = append(slices.Clone(now.Comments), "shared: this is part of a longer recording, which the other comments describe")
 	return p, nil
+}
+
+// withTypesOf leaves out the types that exact tracing adds to a final profile, which are of the whole run.
+func withTypesOf(before, now *profile.Profile) *profile.Profile {
+	n := len(before.SampleType)
+	if len(now.SampleType) <= n {
+		return now
+	}
+	p := now.Copy()
+	p.SampleType, p.DefaultSampleType = p.SampleType[:n], before.DefaultSampleType
+	for _, s := range p.Sample {
+		s.Value = s.Value[:n]
+	}
+	return p
 }
 
 // settle removes negative values. The agent moves old weight to a longer stack when it learns native

@@ -69,3 +69,16 @@ func TestLevelsAndTimes(t *testing.T) {
 		t.Errorf("got %v, %v", p, err)
 	}
 }
+
+func TestTypesOfTheWholeRunAreLeftOut(t *testing.T) {
+	stack := reporttest.Stack{Frames: []string{"a"}, Periods: 1}
+	now := reporttest.Profile(stack, stack)
+	now.SampleType, now.DefaultSampleType = append(now.SampleType, &profile.ValueType{Type: "calls", Unit: "count"}), "calls"
+	for _, s := range now.Sample {
+		s.Value = append(s.Value, 7)
+	}
+	p, err := Since(reporttest.Profile(stack), now)
+	if err != nil || len(p.SampleType) != 2 || p.DefaultSampleType != "cpu" || jvmtest.StacksOf(p).CPU() != reporttest.Period {
+		t.Errorf("got %v, %v", p, err)
+	}
+}
