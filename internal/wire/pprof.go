@@ -20,4 +20,9 @@ const (
 
 // Those of a sample, and the lines of a location. The other messages have only numbers, which
 // Numbers takes in order.
-const StackField, ValuesField, LabelField, LineField = 1, 2, 3, 4
+const (
+	StackField  = 1
+	ValuesField = 2
+	LabelField  = 3
+	LineField   = 4
+)
