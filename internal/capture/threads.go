@@ -143,8 +143,11 @@ func (*Table) Look(slot int) (uint32, running.State) {
 // CPU implements running.Threads.
 func (*Table) CPU(slot int) time.Duration { return Thread(slot).CPU() }
 
-// Runnable implements running.Threads.
-func (*Table) Runnable(slot int) bool { return tasks.Runnable(Thread(slot).ID()) }
+// Displaced implements running.Threads.
+func (*Table) Displaced(woke time.Time) func(slot int) bool {
+	displaced := tasks.Displaced(woke)
+	return func(slot int) bool { return displaced(Thread(slot).ID()) }
+}
 
 // Births implements running.Threads. It misses some if thousands come between two calls.
 func (b *Table) Births(born func(slot int)) {

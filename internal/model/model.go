@@ -38,8 +38,9 @@ type Profile struct {
 	Duration time.Duration
 	Comments []string
 
-	foldsWaits bool
-	counts     int // index in Types of the raw number of samples, or -1
+	foldsWaits  bool
+	allocPeriod int64 // bytes to a sample of allocations
+	counts      int   // index in Types of the raw number of samples, or -1
 }
 
 // Sample is a stack and its values.
@@ -70,7 +71,10 @@ func New(p *profile.Profile, s Selection) (*Profile, error) {
 		m.Types = append(m.Types, Type{t.Type, t.Unit})
 	}
 	m.JITAndGC = sumJITAndGC(p, selected)
-	m.counts = m.TypeIndex(schema.Samples)
+	m.counts, m.allocPeriod = m.TypeIndex(schema.Samples), 512<<10
+	if p.PeriodType != nil && p.PeriodType.Unit == "bytes" && p.Period > 0 {
+		m.allocPeriod = p.Period
+	}
 	if p.PeriodType != nil && p.PeriodType.Unit == m.Type().Unit {
 		m.Period = max(p.Period, 0)
 	}
@@ -201,12 +205,23 @@ func (m *Profile) Count(s Sample) int64 {
 	switch {
 	case value == 0:
 		return 0
+	case m.Type().Name == schema.InuseSpace || m.Type().Name == schema.InuseObjects:
+		return m.liveCount(s)
 	case m.counts >= 0:
 		return max(Abs(s.Values[m.counts]), 1)
 	case m.Period > 0:
 		return max(value/m.Period, 1)
 	}
 	return 1
+}
+
+// liveCount estimates the sampled objects that are alive. The raw count is of all that were allocated.
+func (m *Profile) liveCount(s Sample) int64 {
+	space, objects := m.TypeIndex(schema.InuseSpace), m.TypeIndex(schema.InuseObjects)
+	if space < 0 || objects < 0 {
+		return 1
+	}
+	return max(min(Abs(s.Values[space])/m.allocPeriod, Abs(s.Values[objects])), 1)
 }
 
 // EffectiveCount is the number of equally heavy samples that would be as noisy as these (Kish).

@@ -28,13 +28,15 @@ type Threads interface {
 	Look(slot int) (serial uint32, state State)
 	// CPU is negative for a thread that is gone.
 	CPU(slot int) time.Duration
-	// Runnable asks the kernel whether the thread wants a core.
-	Runnable(slot int) bool
+	// Displaced returns a test, which asks the kernel whether the caller took a thread's core when it woke.
+	Displaced(woke time.Time) func(slot int) bool
 }
 
 const (
 	// A thread is hot, and examined at every tick, until it has used no CPU for this long.
 	coolsAfter = time.Second
+	// After this many catches, a thread's total is steered to its CPU clock.
+	settled = 4
 	// Cold threads are swept at a fixed rate, so a tick's work does not grow with their number.
 	stateSweep, clockSweep = 10 * time.Microsecond, 250 * time.Microsecond // for each thread
 )
@@ -50,8 +52,8 @@ type thread struct {
 // waiter is a thread that has run since the last tick, and is not on a core now.
 type waiter struct {
 	slot          int
-	state         State
 	ran, estimate time.Duration
+	executing     bool
 }
 
 // Picker is not safe for concurrent use.
@@ -74,6 +76,7 @@ func NewPicker(table Threads, interval time.Duration) *Picker {
 // Tick calls caught for each thread that is running, with an estimate for Charge. span is
 // the time that the tick stands for: the interval, or a multiple if ticks were missed.
 func (p *Picker) Tick(span time.Duration, caught func(slot int, estimate time.Duration)) {
+	woke := time.Now()
 	p.now += span
 	p.table.Births(p.heat)
 	p.sweep()
@@ -82,7 +85,7 @@ func (p *Picker) Tick(span time.Duration, caught func(slot int, estimate time.Du
 		p.threads[slot].hot = p.examine(slot, caught)
 		return !p.threads[slot].hot
 	})
-	p.displaced(caught)
+	p.displaced(woke, caught)
 }
 
 func (p *Picker) thread(slot int) *thread {
@@ -146,29 +149,52 @@ func (p *Picker) examine(slot int, caught func(int, time.Duration)) bool {
 	if p.table.CPU(slot) > cpu {
 		caught(slot, estimate)
 	} else {
-		p.waiters = append(p.waiters, waiter{slot, state, ran, estimate})
+		p.waiters = append(p.waiters, waiter{slot, ran, estimate, state == Executing})
 	}
 	return true
 }
 
-// displaced catches the thread whose core the picker has taken, if any. It is one of those that want
-// a core, and likelier the more it has just run.
-func (p *Picker) displaced(caught func(int, time.Duration)) {
-	const maxQuestions = 3
-	for range min(len(p.waiters), maxQuestions) {
+// displaced catches the thread whose core the picker has taken, if any. Questions are dear, so it asks
+// only of the likeliest: those in Java, and then those that have just run the most.
+func (p *Picker) displaced(woke time.Time, caught func(int, time.Duration)) {
+	const mostInJava, mostOthers = 8, 3
+	if len(p.waiters) == 0 {
+		return
+	}
+	tookItsCore := p.table.Displaced(woke)
+	// One that runs again by now was only moving to another core, or making way for another of our threads.
+	isDisplaced := func(slot int) bool { return tookItsCore(slot) || p.table.CPU(slot) > p.threads[slot].cpu }
+	inJava := 0
+	for i, w := range p.waiters {
+		if w.executing {
+			p.waiters[i], p.waiters[inJava], inJava = p.waiters[inJava], w, inJava+1
+		}
+	}
+	// Nothing makes up for a young thread's missed sample, and it has had little time to wait in odd places.
+	isYoung := func(slot int) bool { return p.threads[slot].catches <= settled }
+	if w, ok := draw(p.waiters[:inJava], mostInJava, func(slot int) bool { return isYoung(slot) || isDisplaced(slot) }); ok {
+		caught(w.slot, w.estimate)
+	} else if w, ok := draw(p.waiters[inJava:], mostOthers, isDisplaced); ok {
+		caught(w.slot, w.estimate)
+	}
+}
+
+// draw tests waiters in a random order, which favours those that have run more.
+func draw(waiters []waiter, most int, test func(slot int) bool) (waiter, bool) {
+	for range min(len(waiters), most) {
 		var total time.Duration
 		chosen := 0
-		for i, w := range p.waiters {
+		for i, w := range waiters {
 			if total += w.ran; rand.N(total) < w.ran {
 				chosen = i
 			}
 		}
-		if w := p.waiters[chosen]; w.state == Executing || p.table.Runnable(w.slot) {
-			caught(w.slot, w.estimate)
-			return
+		if w := waiters[chosen]; test(w.slot) {
+			return w, true
 		}
-		p.waiters = slices.Delete(p.waiters, chosen, chosen+1)
+		waiters = slices.Delete(waiters, chosen, chosen+1)
 	}
+	return waiter{}, false
 }
 
 // Charge gives the weight of a sample of a caught thread.
@@ -176,7 +202,7 @@ func (p *Picker) displaced(caught func(int, time.Duration)) {
 // each burst of work, and correcting a first catch would cheat the threads that never get a second.
 func (p *Picker) Charge(slot int, estimate time.Duration) time.Duration {
 	t, interval := &p.threads[slot], p.interval
-	const settled, gain = 4, 16
+	const gain = 16
 	if t.catches++; t.catches > settled {
 		// A difference beyond what chance explains is corrected in full: ticks have been late.
 		difference := t.cpu - t.charged - estimate

@@ -11,21 +11,24 @@ type machine struct {
 	cpu       []time.Duration
 	state     []State
 	onCore    map[int]bool
-	runnable  map[int]bool
+	displaced map[int]bool
 	questions int
 }
 
 func newMachine(threads int) *machine {
-	m := &machine{cpu: make([]time.Duration, threads), state: make([]State, threads), onCore: map[int]bool{}, runnable: map[int]bool{}}
+	m := &machine{cpu: make([]time.Duration, threads), state: make([]State, threads), onCore: map[int]bool{}, displaced: map[int]bool{}}
 	for i := range m.state {
 		m.state[i] = InNative
 	}
 	return m
 }
 
-func (m *machine) Slots() int             { return len(m.cpu) }
-func (m *machine) Births(func(int))       {}
-func (m *machine) Runnable(slot int) bool { return m.runnable[slot] }
+func (m *machine) Slots() int       { return len(m.cpu) }
+func (m *machine) Births(func(int)) {}
+
+func (m *machine) Displaced(time.Time) func(int) bool {
+	return func(slot int) bool { return m.displaced[slot] }
+}
 
 func (m *machine) Look(slot int) (uint32, State) {
 	m.questions++
@@ -56,12 +59,21 @@ func (m *machine) run(p *Picker, ticks int, shares map[int]float64) map[int]time
 func TestOnlyRunningThreadsAreCaught(t *testing.T) {
 	// Thread 0 is on a core and 1 has lost its core. Thread 2 has run too, and now waits in a socket read.
 	m := newMachine(4)
-	m.onCore[0], m.runnable[1] = true, true
+	m.onCore[0], m.displaced[1] = true, true
 	charged := m.run(NewPicker(m, interval), 5000, map[int]float64{0: 1, 1: 0.4, 2: 0.1})
 	for slot, want := range []float64{5, 2, 0, 0} {
 		if got := charged[slot].Seconds(); math.Abs(got-want) > want/50 {
 			t.Errorf("thread %d is charged %v s of %v", slot, got, want)
 		}
+	}
+}
+
+func TestThreadThatWaitsForACoreIsNotRunning(t *testing.T) {
+	// Both are in Java and off their cores, but only thread 0 has just lost its own to the picker.
+	m := newMachine(2)
+	m.state[0], m.state[1], m.displaced[0] = Executing, Executing, true
+	if charged := m.run(NewPicker(m, interval), 1000, map[int]float64{0: 0.5, 1: 0.1}); charged[1] > (settled+1)*interval || charged[0] < 480*interval {
+		t.Errorf("they are charged %v", charged)
 	}
 }
 

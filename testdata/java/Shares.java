@@ -3,6 +3,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.Pipe;
+import java.util.Arrays;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
@@ -22,6 +23,9 @@ public class Shares {
                 break;
             case "chatty":
                 chatty(end);
+                break;
+            case "queue":
+                queue(end);
                 break;
             case "short":
                 alternate(end, null, () -> spin(3_000_000));
@@ -85,6 +89,17 @@ public class Shares {
             threads[i] = Work.start("crowd-" + i, i % 4 == 0 ? one : other);
         }
         Work.join(threads);
+    }
+
+    /** Threads compute briefly, and spend most of their time waiting for a monitor whose holder sleeps. */
+    static void queue(long end) {
+        Thread[] threads = new Thread[4];
+        Arrays.setAll(threads, i -> Work.start("queue-" + i, () -> alternate(end, Shares::sleepInTurn, () -> spin(600_000))));
+        Work.join(threads);
+    }
+
+    static synchronized void sleepInTurn() {
+        Work.sleep(1);
     }
 
     /** Two threads take turns of a tenth of a millisecond or so, and wake each other through pipes. */
