@@ -11,7 +11,6 @@ import java.util.Objects;
 /** One thread's labels. Only that thread changes them. */
 final class ThreadLabels extends WeakReference<Thread> {
     private static final int MOST = 16;
-    private static final int LONGEST_BY_WORDS = 20;
 
     final long id;
     /** The thread's innermost region. */
@@ -75,37 +74,40 @@ final class ThreadLabels extends WeakReference<Thread> {
         return index(number) * Label.SIZE;
     }
 
-    void write(ByteBuffer to, int address, String text, int size) {
-        if (size > LONGEST_BY_WORDS) {
-            writeInBulk(to, address, text, size);
+    /**
+     * Copies a text: a short one in words of four chars, which may overlap. It is written out so that it has over 325
+     * bytes of code, which HotSpot never inlines. Its callers then stay small enough to be inlined, and a scope takes
+     * no memory.
+     */
+    @SuppressWarnings("cast") // Java 8 needs it, if a later compiler builds this
+    void write(ByteBuffer to, int at, String text, int size) {
+        if (size > 16) {
+            if (scratch == null || scratch.length < size) {
+                chars = to.asCharBuffer();
+                scratch = new char[size + 16];
+            }
+            text.getChars(0, size, scratch, 0);
+            ((Buffer) chars).position(at / 2);
+            chars.put(scratch, 0, size);
         } else if (size >= 4) {
-            writeWord(to, address, text, 0);
-            writeWord(to, address, text, size - 4); // it may overlap another
-            for (int i = 4; i < size - 4; i += 4) {
-                writeWord(to, address, text, i);
+            int end = at + 2 * size;
+            to.putLong(at, text.charAt(0) | (long) text.charAt(1) << 16
+                    | (long) text.charAt(2) << 32 | (long) text.charAt(3) << 48);
+            to.putLong(end - 8, text.charAt(size - 4) | (long) text.charAt(size - 3) << 16
+                    | (long) text.charAt(size - 2) << 32 | (long) text.charAt(size - 1) << 48);
+            if (size > 8) {
+                to.putLong(at + 8, text.charAt(4) | (long) text.charAt(5) << 16
+                        | (long) text.charAt(6) << 32 | (long) text.charAt(7) << 48);
+            }
+            if (size > 12) {
+                to.putLong(at + 16, text.charAt(8) | (long) text.charAt(9) << 16
+                        | (long) text.charAt(10) << 32 | (long) text.charAt(11) << 48);
             }
         } else {
             for (int i = 0; i < size; i++) {
-                to.putChar(address + 2 * i, text.charAt(i));
+                to.putChar(at + 2 * i, text.charAt(i));
             }
         }
-    }
-
-    private static void writeWord(ByteBuffer to, int address, String text, int i) {
-        to.putLong(address + 2 * i, text.charAt(i) | (long) text.charAt(i + 1) << 16 | (long) text.charAt(i + 2) << 32
-                | (long) text.charAt(i + 3) << 48);
-    }
-
-    /** The cast is for Java 8, if a later compiler builds this. */
-    @SuppressWarnings("cast")
-    private void writeInBulk(ByteBuffer to, int address, String text, int size) {
-        if (scratch == null || scratch.length < size) {
-            chars = to.asCharBuffer();
-            scratch = new char[size + 16];
-        }
-        text.getChars(0, size, scratch, 0);
-        ((Buffer) chars).position(address / 2);
-        chars.put(scratch, 0, size);
     }
 
     /** Starts to keep the agent's memory up to date, if the agent has come. */

@@ -97,8 +97,13 @@ func TestScopes(t *testing.T) {
 			use(t)
 			stacks := jvmtest.Java{Options: options, Args: withAPI(t, "Endpoints", "scopes")}.Run(t).Stacks()
 			outer := map[string][]string{"endpoint": {"/outer"}, "app.state": {"naïve 😀"}}
+			sizes := map[string][]string{}
+			for _, size := range []int{1, 3, 4, 5, 8, 9, 12, 13, 16, 17, 53, 54, 55, 56, 57, 61} {
+				sizes[strconv.Itoa(size)] = []string{"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"[:size]}
+			}
 			for method, want := range map[string]map[string][]string{
-				"inner": {"endpoint": {"/inner"}}, "outer": outer, "carried": outer, "none": {}, "cut": {"long": {"x" + strings.Repeat("😀", 99)}},
+				"inner": {"endpoint": {"/inner"}}, "outer": outer, "carried": outer, "none": {}, "sizes": sizes,
+				"cut": {"long": {"x" + strings.Repeat("😀", 99)}},
 			} {
 				samples := stacks.With("Endpoints." + method)
 				right := samples.Where(func(s jvmtest.Stack) bool {

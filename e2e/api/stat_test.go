@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"jprof/internal/jvmtest"
 )
@@ -82,7 +84,9 @@ func TestLastValuesOfACommand(t *testing.T) {
 		c := statCommand(t, "SDE:::Shop::*,sde:::regions::*,sde:::regions::busy:minor-faults,sde:::shop::typo",
 			jdk.Tool("java"), "-Djdk.virtualThreadScheduler.parallelism=1", "-cp", classPath(t), "Shop", kind)
 		c.check(t, shop)
-		c.check(t, map[string]float64{"shop::most": 1e6})
+		c.check(t, map[string]float64{"shop::most": 1e6, "shop::wide:CNT": 5, "shop::wide:MED": 0, "shop::wide:MAX": 1e300})
+		checkClose(t, "a negative quartile", c.value(t, "shop::wide:Q1"), -123456.7, 124)
+		checkClose(t, "a small quartile", c.value(t, "shop::wide:Q3"), 0.001234, 0.0000013)
 		c.checkReason(t, "shop::broken", "NumberFormatException")
 		c.checkReason(t, "shop::unused:MED", "nothing has been recorded")
 		c.checkReason(t, "shop::typo", "not found")
@@ -140,6 +144,30 @@ func TestALiveJVMUntilItExits(t *testing.T) {
 			t.Fatal(err)
 		}
 	}).check(t, shop)
+}
+
+func TestIntervalsOfACommand(t *testing.T) {
+	jdk := use(t)
+	jdk.Since(t, 25)
+	stat := jprof("stat", "--csv", "-o", "-", "--interval", "50ms", "-e", "sde:::shop::queue", "--", jdk.Tool("java"), "-cp", classPath(t), "Shop", "platform", "wait")
+	stat.Dir = t.TempDir()
+	rows, err := stat.StdoutPipe()
+	if err == nil {
+		err = stat.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The program goes on only once its gauge has been read.
+	defer time.AfterFunc(time.Minute, func() { _ = stat.Process.Signal(syscall.SIGTERM) }).Stop()
+	for lines := bufio.NewScanner(rows); lines.Scan(); {
+		if strings.Contains(lines.Text(), ",2.5,") {
+			_ = os.WriteFile(filepath.Join(stat.Dir, "go"), nil, 0o600) // without it, the command fails
+		}
+	}
+	if err := stat.Wait(); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestAKilledJVMGivesNoZero(t *testing.T) {

@@ -161,6 +161,15 @@ public class Endpoints {
         try (Scope scope = Jprof.label("long", "x" + new String(new char[300]).replace("\0", "\ud83d\ude00"))) {
             cut();
         }
+        // Each way of copying, at its bounds. The seventeenth key is one too many.
+        for (int size : new int[] {1, 3, 4, 5, 8, 9, 12, 13, 16, 17, 53, 54, 55, 56, 57, 61, 62}) {
+            Jprof.label("" + size, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789".substring(0, size));
+        }
+        sizes();
+    }
+
+    static void sizes() {
+        burn();
     }
 
     static void inner() {

@@ -52,6 +52,9 @@ public class Shop {
         for (int i = 1000; i > 0; i--) {
             latency.record(i);
         }
+        for (double value : new double[] {-1e300, -123456.7, 0, 0.001234, 1e300, Double.NaN}) {
+            shop.recorder("wide").record(value);
+        }
         ByteBuffer pages = Faults.map(5000);
         boolean virtual = args[0].equals("virtual");
         Thread busy = Endpoints.start(virtual, "busy", () -> {
