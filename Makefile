@@ -24,7 +24,7 @@ stamp = { CGO_ENABLED=1 $(GO) list -trimpath -buildmode=c-shared $1 -deps -expor
 library = now=$$(test ! -f $1 || $(call stamp,$2)); test "$$now" = "$$(cat build/$(notdir $1).stamp 2>/dev/null || echo none)" || \
 	{ echo "building $1" && rm -f $1 && $(LIBRARY) $2 -o $1 ./agent && echo "$${now:-$$($(call stamp,$2))}" >build/$(notdir $1).stamp; }
 
-.PHONY: all cli library test-programs tools demo test accuracy soak sanitize fuzz peer lint bench clean
+.PHONY: all cli library test-programs tools demo test test-receivers accuracy soak sanitize fuzz peer lint bench clean
 
 all: cli library api
 
@@ -71,6 +71,10 @@ test: all
 	$(GO) test $(filter-out $(shell $(GO) list $(JVM_TESTS)),$(shell $(GO) list ./...))
 	$(GO) test -p 1 -count 1 -timeout 15m $(JVM_TESTS)
 
+# Real servers' receivers have a module of their own, for the sake of all that they import.
+test-receivers: all
+	cd e2e/receivers && $(GO) test -count 1 .
+
 # The longer checks of accuracy, one at a time.
 accuracy: all
 	JPROF_ACCURACY=1 $(GO) test -count 1 -v -parallel 1 -run 'TestKnownSplit|TestMisleading' ./e2e | grep -v '^=== '
@@ -108,9 +112,10 @@ bench: all
 
 lint: build/include/jvmti.h
 	golangci-lint run ./...
+	cd e2e/receivers && golangci-lint run .
 	clang-format --dry-run -Werror $(C_SOURCES)
 	$$($(GO) env CC) -fsyntax-only -Wall -Wextra -Werror $(C_FLAGS) $(filter-out %_arm64.c,$(filter %.c,$(C_SOURCES)))
-	$(GRADLE) --no-daemon --quiet compileJava
+	$(GRADLE) --no-daemon --quiet compileJava compileApi
 	"$(JDK)/bin/javac" -Xlint:all -Werror -d build/lint testdata/java21/*.java
 	npx --yes -p typescript@7.0.2 tsc -p internal/flame
 

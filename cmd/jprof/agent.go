@@ -11,8 +11,6 @@ import (
 	"jprof/internal/manual"
 )
 
-func init() { moreCommands = append(moreCommands, agentCommand(), completionCommand(), manCommand()) }
-
 func agentCommand() *cli.Command {
 	return &cli.Command{
 		Name: "agent", Usage: "print the path of the agent's library, for -agentpath",

@@ -17,8 +17,6 @@ import (
 	"jprof/internal/perfevent"
 )
 
-func init() { moreCommands = append(moreCommands, eventsCommand()) }
-
 func eventsCommand() *cli.Command {
 	return &cli.Command{
 		Name: "events", Usage: "list the events that can be counted, and say why any cannot", ArgsUsage: "[PID] [NAME|PATTERN|COMPONENT...]",

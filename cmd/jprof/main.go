@@ -28,6 +28,7 @@ func main() {
 			runCommand(), attachCommand(), psCommand(), startCommand(), dumpCommand(), stopCommand(), statusCommand(),
 			topCommand(), treeCommand(), listCommand(), gprofCommand(), flameCommand(), webCommand(),
 			diffCommand(), mergeCommand(), convertCommand(),
+			eventsCommand(), statCommand(), pushCommand(), serveCommand(), agentCommand(), completionCommand(), manCommand(),
 		},
 		Action:                    unknownCommand,
 		OnUsageError:              usageError,

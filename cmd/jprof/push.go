@@ -25,8 +25,6 @@ import (
 	"jprof/internal/push/spool"
 )
 
-func init() { moreCommands = append(moreCommands, pushCommand()) }
-
 const pushPeriod = "10s"
 
 func pushCommand() *cli.Command {

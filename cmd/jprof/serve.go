@@ -20,8 +20,6 @@ import (
 	"jprof/internal/serve"
 )
 
-func init() { moreCommands = append(moreCommands, serveCommand()) }
-
 // scrapedEvents are those that scrapers ask for by default.
 const eventsOption, scrapedEvents = "events", "cpu+alloc+live+lock"
 

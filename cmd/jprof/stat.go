@@ -26,8 +26,6 @@ const (
 	leastInterval = 10 * time.Millisecond
 )
 
-func init() { moreCommands = append(moreCommands, statCommand()) }
-
 func statCommand() *cli.Command {
 	return &cli.Command{
 		Name: "stat", Usage: "count events on a command or a running JVM", ArgsUsage: "-- COMMAND [ARGUMENT...] | " + targetUsage,

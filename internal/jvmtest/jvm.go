@@ -99,6 +99,14 @@ func (j *JDK) Since(t testing.TB, version int) {
 	}
 }
 
+// Once marks a test whose outcome does not depend on the JDK. CI skips it after its first JDK.
+func Once(t testing.TB) {
+	t.Helper()
+	if os.Getenv("JPROF_TESTED_ONCE") != "" {
+		t.Skip("this has run on another JDK")
+	}
+}
+
 // Need skips a test that lacks something, except in CI, which installs everything.
 func Need(t testing.TB, have bool, what string) {
 	t.Helper()

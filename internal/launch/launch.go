@@ -61,16 +61,11 @@ func Into(pattern string, options []string) (*Launch, error) {
 	return &Launch{agentFlag: "-agentpath:" + library + "=" + strings.Join(append(slices.Clone(options), "file="+pattern), ",")}, nil
 }
 
-// environment adds to what the user has set. Every JVM reads JAVA_TOOL_OPTIONS, however it is
-// started. A Gradle daemon would hide the build: one that exists has no agent, and a new one would
-// not end with the command.
 func (l *Launch) environment() []string {
-	with := func(name, word string) string { return name + "=" + strings.TrimSpace(os.Getenv(name)+" "+word) }
-	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+	return slices.DeleteFunc(javaEnvironment(quote(l.agentFlag)), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(l.Withheld, name)
 	})
-	return append(inherited, with("JAVA_TOOL_OPTIONS", quote(l.agentFlag)), with("GRADLE_OPTS", "-Dorg.gradle.daemon=false"))
 }
 
 // quote makes one word for HotSpot, which knows both kinds of quotes and no escapes.

@@ -3,9 +3,7 @@ package launch
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"os/signal"
 	"time"
 
@@ -26,22 +24,12 @@ func (l *Launch) Run(command []string, patience time.Duration) (Result, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return Result{Status: 126}, fmt.Errorf("cannot follow the command's processes: %w", err)
 	}
-	signals, exits := make(chan os.Signal, 16), make(chan os.Signal, 1)
+	signals, exits := forwarded(), make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
 	defer signal.Stop(exits)
-	for _, s := range []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2} {
-		if !signal.Ignored(s) { // as under nohup, which the command must inherit
-			signal.Notify(signals, s)
-		}
-	}
-	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = os.Stdin, os.Stdout, os.Stderr, l.environment()
-	if err := cmd.Start(); err != nil {
-		status := 126
-		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-			status = 127
-		}
-		return Result{Status: status}, fmt.Errorf("cannot run %s: %w", command[0], errors.Unwrap(err))
+	cmd, status, err := start(command, l.environment())
+	if err != nil {
+		return Result{Status: status}, err
 	}
 
 	result := Result{Survivors: true}
@@ -73,14 +61,10 @@ func reap(ended func(pid, status int)) bool {
 	for {
 		var status unix.WaitStatus
 		pid, err := unix.Wait4(-1, &status, unix.WNOHANG, nil)
-		switch {
-		case pid <= 0:
+		if pid <= 0 {
 			return !errors.Is(err, unix.ECHILD)
-		case status.Signaled():
-			ended(pid, 128+int(status.Signal()))
-		default:
-			ended(pid, status.ExitStatus())
 		}
+		ended(pid, shellStatus(status))
 	}
 }
 
