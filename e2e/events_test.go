@@ -58,6 +58,7 @@ func TestLockWaits(t *testing.T) {
 }
 
 func TestWaitsShorterThanTheInterval(t *testing.T) {
+	jvmtest.Once(t)
 	t.Parallel()
 	p := jvmtest.Java{Options: "events=lock,lock-interval=200us", Args: []string{"Waits", "brief", "platform", "1.5"}}.Run(t)
 	checkClose(t, "lock", p.Stacks().With("Waits.lock").Sum(schema.Delay), p.Truth("lock"), 5)
@@ -146,6 +147,7 @@ func TestAnotherAgentSamplesAllocations(t *testing.T) {
 }
 
 func TestTopOfAServiceNamesItsBottleneck(t *testing.T) {
+	jvmtest.Once(t)
 	t.Parallel()
 	p := jvmtest.Java{Options: "events=wall", Args: []string{"Waits", "service", "platform", "1.5"}}.Run(t)
 	top, err := exec.Command(filepath.Join(jvmtest.Use(t).Built, "jprof"), "top", filepath.Join(p.Dir, "profile.pb.gz")).CombinedOutput()

@@ -121,6 +121,7 @@ func TestClosedStandardError(t *testing.T) {
 }
 
 func TestBlockingCallsAreUndisturbed(t *testing.T) {
+	jvmtest.Once(t)
 	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
 		p := natives(t, jvmtest.Java{Options: "interval=100us", Privilege: privilege}, "block", "2").Run(t)
 		if t.Logf("%.0f calls", p.Truth("calls")); p.Truth("faults") != 0 || p.Stacks().With("Natives.blockUntil").CPU() == 0 {
@@ -130,6 +131,7 @@ func TestBlockingCallsAreUndisturbed(t *testing.T) {
 }
 
 func TestDescriptorsStayTheApplications(t *testing.T) {
+	jvmtest.Once(t)
 	const agentsOwn = 4 // Go's poller takes two; then the control socket, and a reserve for the profile
 	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
 		java := jvmtest.Java{Options: "interval=1ms", Privilege: privilege, Shell: "ulimit -n 256", Args: []string{"Behaviour", "descriptors", "0.7"}}

@@ -29,6 +29,7 @@ func TestNativeFrames(t *testing.T) {
 }
 
 func TestDeletedLibraryKeepsItsExportedNames(t *testing.T) {
+	jvmtest.Once(t)
 	t.Parallel()
 	java := natives(t, jvmtest.Java{Options: "interval=1ms"}, "deleted", "0.5")
 	library, err := os.ReadFile(java.Args[1])
@@ -39,6 +40,7 @@ func TestDeletedLibraryKeepsItsExportedNames(t *testing.T) {
 }
 
 func TestThreadThatTheJVMDoesNotKnow(t *testing.T) {
+	jvmtest.Once(t)
 	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
 		p := natives(t, jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, "apart", "1").Run(t)
 		stacks := p.Stacks().On("apart")
@@ -67,6 +69,7 @@ func TestCompilerAndCollectorThreads(t *testing.T) {
 }
 
 func TestKernelFrames(t *testing.T) {
+	jvmtest.Once(t)
 	t.Parallel()
 	p, stacks := shares(jvmtest.Java{Options: "interval=1ms"}, "kernel", "1").Run(t).Profile()
 	jvmtest.Need(t, hasComment(p, "timer: perf") && os.Geteuid() == 0, "perf and the kernel's symbols")

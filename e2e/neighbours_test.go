@@ -14,8 +14,7 @@ import (
 
 // Both runtimes want SIGURG, to stop their goroutines.
 func TestBesideAnotherGoLibrary(t *testing.T) {
-	jdk := jvmtest.Use(t)
-	jdk.Since(t, 25)
+	jvmtest.Once(t)
 	t.Parallel()
 	library := filepath.Join(t.TempDir(), "libneighbour.so")
 	if said, err := exec.Command("go", "build", "-trimpath", "-buildmode=c-shared", "-o", library, jvmtest.Root+"/testdata/native/neighbour").CombinedOutput(); err != nil {

@@ -93,6 +93,7 @@ func TestInlinedMethodsAreLinesOfOneLocation(t *testing.T) {
 }
 
 func TestMistakesFailAtOnce(t *testing.T) {
+	jvmtest.Once(t)
 	for options, want := range map[string]string{
 		"intervall=1ms":        `unknown option "intervall"`,
 		"interval=10":          "use a number with a unit",
@@ -108,6 +109,7 @@ func TestMistakesFailAtOnce(t *testing.T) {
 }
 
 func TestDuration(t *testing.T) {
+	jvmtest.Once(t)
 	t.Parallel()
 	process := shares(jvmtest.Java{Options: "interval=1ms,duration=300ms"}, "split", "1.5").Run(t)
 	if p, stacks := process.Profile(); stacks.On("main").CPU() > float64(p.DurationNanos)*1.1 || stacks.On("main").CPU() > 0.8*process.Truth("main") || p.DurationNanos < 300e6 {
@@ -116,6 +118,7 @@ func TestDuration(t *testing.T) {
 }
 
 func TestFoldingKeepsTotals(t *testing.T) {
+	jvmtest.Once(t)
 	t.Parallel()
 	p := jvmtest.Java{Options: "interval=100us,memory=1", Args: []string{"Branching", "1.5"}}.Run(t)
 	stacks := p.Stacks().With("Work.measure")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestPeriodsHaveNoGapOrOverlap(t *testing.T) {
+	jvmtest.Once(t)
 	t.Parallel()
 	p := jvmtest.Java{Options: "events=cpu+wall+lock,interval=2ms,rotate=1s", Args: []string{"Waits", "states", "platform", "2.5"}}.Run(t)
 	paths, _ := filepath.Glob(filepath.Join(p.Dir, "*"))

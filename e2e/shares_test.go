@@ -64,6 +64,9 @@ func TestMisleadingPrograms(t *testing.T) {
 	for name, privilege := range privileges {
 		for _, way := range append([]string{"periodic 1000", "crowd"}, misleading...) {
 			t.Run(name+"/"+way, func(t *testing.T) {
+				if way == "crowd" || way == "kernel" || strings.HasPrefix(way, "periodic") { // these mislead only timers
+					jvmtest.Once(t)
+				}
 				checkSplit(t, jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, way, 2, 6)
 			})
 		}
@@ -91,6 +94,7 @@ func TestMisleadingProgramsAtDefaults(t *testing.T) {
 }
 
 func TestThreadsThatSwitchOftenLeavePerf(t *testing.T) {
+	jvmtest.Once(t)
 	t.Parallel()
 	p, _ := shares(jvmtest.Java{}, "chatty", "1").Run(t).Profile()
 	if !hasComment(p, "timer: perf, and the sampler") && !hasComment(p, "timer: sampler") {
@@ -100,6 +104,7 @@ func TestThreadsThatSwitchOftenLeavePerf(t *testing.T) {
 
 // At the shortest interval, a timer that rode on the kernel's tick would take a fortieth of the samples.
 func TestShortInterval(t *testing.T) {
+	jvmtest.Once(t)
 	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
 		stacks := shares(jvmtest.Java{Options: "interval=100us", Privilege: privilege}, "split", "1").Run(t).Stacks().With("Shares.alternate")
 		if each := stacks.CPU() / stacks.Sum("samples"); !(each < 500e3) {

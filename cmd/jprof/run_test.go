@@ -47,12 +47,14 @@ func TestRunErrors(t *testing.T) { testscript.Run(t, install(t, "errors")) }
 func TestRunJava(t *testing.T) { testscript.Run(t, install(t, "java")) }
 
 func TestRunGradle(t *testing.T) {
+	jvmtest.Once(t)
 	use(t).Since(t, 17) // as Gradle does
 	reporttest.Need(t, "gradle")
 	testscript.Run(t, install(t, "gradle"))
 }
 
 func TestTopOfARealProfileEqualsPprof(t *testing.T) {
+	jvmtest.Once(t)
 	use(t)
 	p := jvmtest.Java{Options: "interval=1ms", Args: []string{"Grow", "100"}}.Run(t)
 	path := filepath.Join(p.Dir, "profile.pb.gz")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"jprof/internal/jvmtest"
 	"jprof/internal/reporttest"
 )
 
@@ -29,6 +30,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestReports(t *testing.T) {
+	jvmtest.Once(t)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/reports", UpdateScripts: *update, RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"profile": writeProfile},

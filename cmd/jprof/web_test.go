@@ -9,9 +9,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"jprof/internal/jvmtest"
 )
 
 func TestWebServesPprofOnLoopback(t *testing.T) {
+	jvmtest.Once(t)
 	cmd := exec.CommandContext(t.Context(), "jprof", "web", "--no-browser", "-")
 	cmd.Stdin = strings.NewReader("main;</script><b>work 3\n")
 	messages, err := cmd.StderrPipe()

@@ -143,6 +143,9 @@ func (*Table) Look(slot int) (uint32, running.State) {
 // CPU implements running.Threads.
 func (*Table) CPU(slot int) time.Duration { return Thread(slot).CPU() }
 
+// Runnable implements running.Threads.
+func (*Table) Runnable(slot int) bool { return tasks.Runnable(Thread(slot).ID()) }
+
 // Displaced implements running.Threads.
 func (*Table) Displaced(woke time.Time) func(slot int) bool {
 	displaced := tasks.Displaced(woke)

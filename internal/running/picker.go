@@ -5,6 +5,7 @@ package running
 import (
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -28,6 +29,8 @@ type Threads interface {
 	Look(slot int) (serial uint32, state State)
 	// CPU is negative for a thread that is gone.
 	CPU(slot int) time.Duration
+	// Runnable asks the kernel whether the thread wants a core.
+	Runnable(slot int) bool
 	// Displaced returns a test, which asks the kernel whether the caller took a thread's core when it woke.
 	Displaced(woke time.Time) func(slot int) bool
 }
@@ -158,12 +161,9 @@ func (p *Picker) examine(slot int, caught func(int, time.Duration)) bool {
 // only of the likeliest: those in Java, and then those that have just run the most.
 func (p *Picker) displaced(woke time.Time, caught func(int, time.Duration)) {
 	const mostInJava, mostOthers = 8, 3
-	if len(p.waiters) == 0 {
-		return
-	}
-	tookItsCore := p.table.Displaced(woke)
+	tookItsCore := sync.OnceValue(func() func(int) bool { return p.table.Displaced(woke) })
 	// One that runs again by now was only moving to another core, or making way for another of our threads.
-	isDisplaced := func(slot int) bool { return tookItsCore(slot) || p.table.CPU(slot) > p.threads[slot].cpu }
+	isDisplaced := func(slot int) bool { return tookItsCore()(slot) || p.table.CPU(slot) > p.threads[slot].cpu }
 	inJava := 0
 	for i, w := range p.waiters {
 		if w.executing {
@@ -172,9 +172,11 @@ func (p *Picker) displaced(woke time.Time, caught func(int, time.Duration)) {
 	}
 	// Nothing makes up for a young thread's missed sample, and it has had little time to wait in odd places.
 	isYoung := func(slot int) bool { return p.threads[slot].catches <= settled }
-	if w, ok := draw(p.waiters[:inJava], mostInJava, func(slot int) bool { return isYoung(slot) || isDisplaced(slot) }); ok {
-		caught(w.slot, w.estimate)
-	} else if w, ok := draw(p.waiters[inJava:], mostOthers, isDisplaced); ok {
+	w, ok := draw(p.waiters[:inJava], mostInJava, func(slot int) bool { return isYoung(slot) || isDisplaced(slot) })
+	if !ok {
+		w, ok = draw(p.waiters[inJava:], mostOthers, func(slot int) bool { return p.table.Runnable(slot) && isDisplaced(slot) })
+	}
+	if ok {
 		caught(w.slot, w.estimate)
 	}
 }

@@ -26,6 +26,8 @@ func newMachine(threads int) *machine {
 func (m *machine) Slots() int       { return len(m.cpu) }
 func (m *machine) Births(func(int)) {}
 
+func (m *machine) Runnable(slot int) bool { return m.displaced[slot] }
+
 func (m *machine) Displaced(time.Time) func(int) bool {
 	return func(slot int) bool { return m.displaced[slot] }
 }

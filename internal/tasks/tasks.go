@@ -50,14 +50,14 @@ func Runnable(id int) bool {
 // Displaced returns a test of whether a thread lost its core to the caller, which has run since woke.
 // Others may want a core too, but they wait where they were woken or where they woke another, which is
 // not where their time goes. The scheduler stamps both threads of a switch with the same time. Where
-// it shows no stamps, wanting a core has to do.
+// no stamps can be read, every thread passes.
 func Displaced(woke time.Time) func(id int) bool {
 	const waking = 10 * time.Microsecond
 	own := stamp(unix.Gettid()) // it moves on whenever the caller's time is counted
 	window := time.Since(woke) + waking
 	return func(id int) bool {
 		later := own - stamp(id)
-		return later >= 0 && later <= window && Runnable(id)
+		return later >= 0 && later <= window
 	}
 }
 
