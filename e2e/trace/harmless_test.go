@@ -33,7 +33,11 @@ func jars(t *testing.T, pattern string) []string {
 // Verify ends with an error at the first class that fails.
 func verify(t *testing.T, options string, args ...string) {
 	t.Helper()
-	process := jvmtest.Java{Options: everything + options, Args: append([]string{"-XX:+UnlockDiagnosticVMOptions", "-XX:+BytecodeVerificationLocal", "Verify"}, args...)}.Run(t)
+	var modules []string
+	if jvmtest.Use(t).Version > 8 && every(2) == "1" {
+		modules = []string{"--add-modules=ALL-SYSTEM"}
+	}
+	process := jvmtest.Java{Options: everything + options, Before: modules, Args: append([]string{"-XX:+UnlockDiagnosticVMOptions", "-XX:+BytecodeVerificationLocal", "Verify"}, args...)}.Run(t)
 	p, _ := process.Profile()
 	r, reasons := results{t, p}, map[string]int{}
 	for _, s := range jvmtest.StacksOf(p).Where(func(s jvmtest.Stack) bool { return s.Values[schema.SkippedMethods] > 0 }) {

@@ -30,7 +30,7 @@ type layout struct {
 	far             []bool
 }
 
-// Apply changes the method in its class. After an error the method is as it was.
+// Apply changes the method in its class. After an error the method is as it was. Only Unwind needs the flow.
 func (c *Code) Apply(e *Edit, flow *Flow) error {
 	frames, err := c.readFrames()
 	if err != nil {
@@ -52,8 +52,11 @@ func (c *Code) Apply(e *Edit, flow *Flow) error {
 		table = u2(u2(u2(u2(table, l.starts[h.Start]), l.starts[h.End]), l.starts[h.Target]), h.catches)
 	}
 	for _, phase := range []Phase{Built, Unbuilt} {
-		rows := l.cover(flow, phase, len(code))
-		if e.Unwind == nil || rows == nil {
+		var rows []byte
+		if e.Unwind != nil {
+			rows = l.cover(flow, phase, len(code))
+		}
+		if rows == nil {
 			continue
 		}
 		f := frame{at: len(code), stack: []verifierType{{typeObject, c.class.Pool.addClass("java/lang/Throwable")}}}

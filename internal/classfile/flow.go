@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// mostWork bounds the analyses of a method, in steps. The JDK's largest takes under a hundredth of it.
+// mostWork bounds the analyses of a method, in steps. No method of the JDK's reaches it.
 const mostWork = 1 << 26
 
 var errTooComplex = errors.New("its control flow is too complex")

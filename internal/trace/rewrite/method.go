@@ -32,9 +32,6 @@ func (r *Rewriter) rewrite(c *cf.Class, member *cf.Member, code *cf.Code) (err e
 	}
 	function := frames.JavaFunction(c.Name, member.Name, member.Descriptor, c.Source)
 	m := &method{Rewriter: r, class: c, member: member, code: code, function: &function}
-	if m.flow, err = code.Flow(); err != nil {
-		return err
-	}
 	n := len(code.Instructions)
 	m.Edit = cf.Edit{Before: make([]cf.Snippet, n), After: make([]cf.Snippet, n), Keeps: true, Stack: 8, Locals: 4}
 	if m.wants(trace.Call, trace.Enter) {
@@ -45,7 +42,10 @@ func (r *Rewriter) rewrite(c *cf.Class, member *cf.Member, code *cf.Code) (err e
 	if r.Needs == (trace.Needs{Events: trace.Events(trace.Call)}) && m.isLeaf() {
 		m.Keeps, m.Stack, m.Locals = false, 1, 0
 		m.probe(m.push(&m.Prologue, m.number), "leaf", "(I)V")
-		return code.Apply(&m.Edit, m.flow)
+		return code.Apply(&m.Edit, nil)
+	}
+	if m.flow, err = code.Flow(); err != nil {
+		return err
 	}
 	m.prologue()
 	m.blocks()
