@@ -78,6 +78,7 @@ test-receivers: all
 # The longer checks of accuracy, one at a time.
 accuracy: all
 	JPROF_ACCURACY=1 $(GO) test -count 1 -v -parallel 1 -run 'TestKnownSplit|TestMisleading' ./e2e | grep -v '^=== '
+	JPROF_ACCURACY=1 $(GO) test -count 1 -v -parallel 1 -run 'Endpoints|OtherEngines' ./e2e/api | grep -v '^=== '
 
 # All events under the worst load, for 20 minutes in all. JDKS lists the homes of the JDKs that share them.
 JDKS ?= $(JDK)
@@ -101,14 +102,16 @@ fuzz: all
 		(cd $$(dirname $$file) && $(GO) test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s) || exit 1; \
 	done
 
-# These need Gradle too. PARTS picks among those of bench/main.go.
+# These need Gradle too. PARTS picks among the parts of bench/main.go and the programs below bench.
 peer:
 	$(GRADLE) --no-daemon --quiet peer
 
+PARTS ?= total service startup pause stacks events handshakes safepoints attach reports trace counters api fleet
 bench: all
-	$(GRADLE) --no-daemon --quiet peer programs
-	$(GO) run ./bench $(PARTS)
-	$(if $(PARTS),,$(GO) run ./bench/attach && $(GO) run ./bench/reports)
+	$(GRADLE) --no-daemon --quiet peer programs jmh traced
+	for part in $(PARTS); do \
+		if test -f bench/$$part/main.go; then $(GO) run ./bench/$$part; else $(GO) run ./bench $$part; fi || exit 1; \
+	done
 
 lint: build/include/jvmti.h
 	golangci-lint run ./...

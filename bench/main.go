@@ -1,6 +1,6 @@
 // Command bench measures the agent, beside async-profiler where that can do the same. make bench runs
 // it from the top of the repository, with JAVA_HOME set, and it prints Markdown tables. Its arguments
-// name the parts to run; without any it runs all.
+// name the parts to run.
 package main
 
 import (
@@ -13,12 +13,9 @@ import (
 	"strings"
 )
 
-var parts = []struct {
-	name string
-	run  func()
-}{
-	{"total", totalCost}, {"service", serviceCost}, {"startup", startupCost},
-	{"pause", signalPauses}, {"stacks", brokenStacks}, {"events", eventCosts}, {"handshakes", safepointPauses}, {"safepoints", paperExperiment},
+var parts = map[string]func(){
+	"total": totalCost, "service": serviceCost, "startup": startupCost,
+	"pause": signalPauses, "stacks": brokenStacks, "events": eventCosts, "handshakes": safepointPauses, "safepoints": paperExperiment,
 }
 
 var (
@@ -33,10 +30,11 @@ func main() {
 	log.SetFlags(0)
 	check(os.MkdirAll(scratch, 0o777))
 	fmt.Printf("%s\n", strings.Split(string(must(exec.Command(filepath.Join(jdk, "bin", "java"), "-version").CombinedOutput())), "\n")[1])
-	for _, part := range parts {
-		if len(os.Args) == 1 || slices.Contains(os.Args[1:], part.name) {
-			part.run()
+	for _, name := range os.Args[1:] {
+		if parts[name] == nil {
+			log.Fatalf("there is no part %q", name)
 		}
+		parts[name]()
 	}
 }
 

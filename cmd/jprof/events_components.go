@@ -9,6 +9,8 @@ import (
 	"jprof/internal/counters/perf"
 	"jprof/internal/counters/powercap"
 	"jprof/internal/counters/proc"
+	"jprof/internal/counters/sde"
+	"jprof/internal/launch"
 	"jprof/internal/perfevent"
 )
 
@@ -16,5 +18,5 @@ import (
 // perf events first, and the slowest last.
 var components = counters.Components{
 	perf.Component{Machine: perfevent.Host()}, hotspot.New(), proc.IO(), proc.Net(), proc.Memory(), proc.Load(),
-	powercap.New(os.DirFS("/")), nvidia.New(),
+	powercap.New(os.DirFS("/")), nvidia.New(), sde.Component{Library: launch.Library},
 }

@@ -1,8 +1,0 @@
-package main
-
-import (
-	"jprof/internal/counters/sde"
-	"jprof/internal/launch"
-)
-
-func init() { components = append(components, sde.Component{Library: launch.Library}) }
