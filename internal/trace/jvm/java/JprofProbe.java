@@ -82,7 +82,7 @@ public final class JprofProbe {
         U.putLongRelease(null, c + CURSOR, at + 16);
     }
 
-    // Calls and loops.
+    // Calls and loops. The JIT may inline the two shortest probes where they are hot; more would cost it too much time.
 
     @Hidden @ForceInline
     private static long counter(long c, int caller, int callee) {
@@ -109,7 +109,7 @@ public final class JprofProbe {
         U.putLong(at, ONE | (long) caller << 22 | callee);
     }
 
-    @Hidden @DontInline
+    @Hidden
     public static void leaf(int method) {
         long c = current();
         count(c, U.getInt(c + METHOD), method);
@@ -139,7 +139,7 @@ public final class JprofProbe {
     @Hidden @ForceInline
     private static long rank(long frame, int loops) { return (frame >> 44 & DEEPEST) << 16 | loops; }
 
-    @Hidden @DontInline
+    @Hidden
     public static void exit(long frame) {
         long c = context(frame);
         if (CALLS) {
