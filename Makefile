@@ -85,7 +85,7 @@ JDKS ?= $(JDK)
 SOAK_SECONDS ?= 1200
 soak: all
 	for jdk in $(JDKS); do \
-		JAVA_HOME=$$jdk JPROF_SOAK=$$(($(SOAK_SECONDS) / $(words $(JDKS))))s $(GO) test -count 1 -v -parallel 2 -timeout 0 -run TestSoak ./e2e || exit 1; \
+		JAVA_HOME=$$jdk JPROF_SOAK=$$(($(SOAK_SECONDS) / $(words $(JDKS))))s $(GO) test -count 1 -v -timeout 0 -run TestSoak ./e2e || exit 1; \
 	done
 
 # The agent's C code under the address and undefined-behaviour sanitizers. The JVM handles faults itself.

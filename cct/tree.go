@@ -2,10 +2,7 @@
 // weights are kept at the path's end, apart for each set of labels. It imports nothing of ours.
 package cct
 
-import (
-	"iter"
-	"slices"
-)
+import "iter"
 
 // Frame identifies a frame. The tree gives it no meaning.
 type Frame = uint32
@@ -83,16 +80,7 @@ func (t *Tree) Len() int { return t.nodes.len() + 1 }
 // Bytes is the memory that the tree's contents take.
 func (t *Tree) Bytes() int { return t.nodes.bytes() + t.cells.bytes() + 8*len(t.values) }
 
-// With returns the contexts so far under the weights of another tree, which it takes over. The result
-// is only for reading, and another goroutine may do that while t changes.
-func (t *Tree) With(weights *Tree) *Tree {
-	return &Tree{nodes: pairs{keys: t.nodes.keys}, cells: pairs{keys: weights.cells.keys}, values: weights.values, width: t.width}
-}
-
-// Copy is With the tree's own weights.
-func (t *Tree) Copy() *Tree { return t.With(&Tree{cells: t.cells, values: slices.Clone(t.values)}) }
-
-// Blank returns a tree to collect weights for With.
+// Blank returns a tree to collect weights for Excerpt.
 func (t *Tree) Blank() *Tree { return &Tree{width: t.width} }
 
 // rebuild copies the tree, with each node where place puts it, given its parent's new place.

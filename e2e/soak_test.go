@@ -105,14 +105,15 @@ func (s soaked) exit() {
 	}
 }
 
-// One JVM records for the whole time. Beside it, each collector has a turn, of which the second half
-// goes to attaching and stopping.
+// For half of the time one JVM records. Then each collector has a turn, of which the second half goes
+// to attaching and stopping.
 func TestSoak(t *testing.T) {
 	length, err := time.ParseDuration(os.Getenv("JPROF_SOAK"))
 	if err != nil {
 		t.Skip("make soak runs this")
 	}
-	run(t, "one recording", func(t *testing.T) {
+	length /= 2
+	t.Run("one recording", func(t *testing.T) {
 		const readings = 12
 		s := soak(t, length, "")
 		var mib []float64
@@ -128,7 +129,7 @@ func TestSoak(t *testing.T) {
 		s.stop()
 		s.exit()
 	})
-	run(t, "attaching", func(t *testing.T) {
+	t.Run("attaching", func(t *testing.T) {
 		all := collectors(t)
 		turn := length / time.Duration(len(all))
 		for i, name := range slices.Sorted(maps.Keys(all)) {

@@ -116,7 +116,7 @@ func (e *encoder) defineLocation(id frames.ID) {
 	e.locations.of[id] = e.locations.of[named]
 }
 
-func (e *encoder) sample(to wire.Message, tree *cct.Tree, cell cct.Cell) wire.Message {
+func (e *encoder) sample(to wire.Message, tree *cct.Excerpt, cell cct.Cell) wire.Message {
 	e.list = e.list[:0]
 	for node := cell.Node; node != cct.Root; {
 		var id frames.ID

@@ -16,8 +16,8 @@ type Update struct {
 	// Header has the types, times and comments, and no samples.
 	Header *profile.Profile
 	// Added is weight for good, and Pending weight that only the next file has.
-	Added   []*cct.Tree
-	Pending *cct.Tree
+	Added   []*cct.Excerpt
+	Pending *cct.Excerpt
 	// Anew says that the numbers of frames or labels may have changed, and that Added is all from the start.
 	Anew   bool
 	Names  Names

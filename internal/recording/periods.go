@@ -28,7 +28,7 @@ func (r *Recording) Cut(keep bool) export.Update {
 	defer r.mu.Unlock()
 	r.settleAll()
 	r.keep(keep)
-	u := r.update([]*cct.Tree{r.tree.With(r.tree)}, r.heap.charge)
+	u := r.update([]*cct.Excerpt{r.tree.Excerpt(r.tree)}, r.heap.charge)
 	r.renew()
 	return u
 }

@@ -21,15 +21,15 @@ type Cursor struct {
 func (r *Recording) Since(c *Cursor, scope Scope) export.Update {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var added []*cct.Tree
+	var added []*cct.Excerpt
 	anew := c == nil || c != r.cursors[scope] || c.gained == nil || c.folds != r.tree.Folds()
 	switch {
 	case !anew:
-		added = append(added, r.tree.With(c.gained))
+		added = append(added, r.tree.Excerpt(c.gained))
 	case scope == Whole && r.periods.kept != nil:
-		added = append(added, r.periods.kept.Copy(), r.tree.Copy())
+		added = append(added, r.periods.kept.Excerpt(r.periods.kept), r.tree.Excerpt(r.tree))
 	default:
-		added = append(added, r.tree.Copy())
+		added = append(added, r.tree.Excerpt(r.tree))
 	}
 	if c != nil {
 		*c, r.cursors[scope] = Cursor{r.tree.Blank(), r.tree.Folds()}, c
@@ -77,10 +77,10 @@ func (r *Recording) pending(add func(place, charge)) {
 }
 
 // update does what needs the lock. Encoding takes long for a large tree, and samples must be read meanwhile.
-func (r *Recording) update(added []*cct.Tree, pending func(add func(place, charge))) export.Update {
+func (r *Recording) update(added []*cct.Excerpt, pending func(add func(place, charge))) export.Update {
 	held := r.tree.Blank()
 	pending(func(at place, what charge) { held.Add(at.node, at.labels, r.columns.values(what)...) })
-	return export.Update{Header: r.header(), Added: added, Pending: r.tree.With(held), Names: r.namer.All(), Labels: r.labels.pprof()}
+	return export.Update{Header: r.header(), Added: added, Pending: r.tree.Excerpt(held), Names: r.namer.All(), Labels: r.labels.pprof()}
 }
 
 func (r *Recording) header() *profile.Profile {

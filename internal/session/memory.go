@@ -6,26 +6,33 @@ import (
 	"time"
 
 	"jprof/internal/capture"
+	"jprof/internal/shim"
 )
 
 // thrift keeps the agent's memory near what it needs.
 type thrift struct {
-	last    time.Time
-	percent int
+	last, freed time.Time
+	percent     int
 }
 
 // tend follows a reading of the rings.
 func (t *thrift) tend() {
 	// Go lets garbage grow as large as the live heap. Ours is mostly free of pointers, and so cheap to collect more often.
-	const garbage, least = 6 << 20, 15
+	const garbage, least = 5 << 20, 15
 	if time.Since(t.last) < time.Second {
 		return
 	}
 	t.last = time.Now()
 	capture.Trim()
-	if percent := int(min(max(100*garbage/(1+measure("/gc/heap/live:bytes")), least), 100)); percent != t.percent {
+	live := measure("/gc/heap/live:bytes")
+	if percent := int(min(max(100*garbage/(1+live), least), 100)); percent != t.percent {
 		t.percent = percent
 		debug.SetGCPercent(percent)
+	}
+	// A fold or a large profile leaves pages free, which Go would return only slowly.
+	if measure("/memory/classes/heap/free:bytes") > garbage+live/20 && time.Since(t.freed) > 4*time.Second {
+		t.freed = t.last
+		shim.Go(debug.FreeOSMemory)
 	}
 }
 

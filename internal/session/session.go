@@ -147,7 +147,9 @@ func (s *Session) read() time.Duration {
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	stale, _ := s.drain()
-	s.thrift.tend()
+	if s.config.Modules == nil { // the heap of exact tracing is large, and wanted
+		s.thrift.tend()
+	}
 	found := s.census.take()
 	s.engine.Tend()
 	if load := s.recording.KernelSymbols(); load != nil {
