@@ -22,7 +22,7 @@ linters:
             - "!**/internal/shim/*.go"
             - "!**/internal/jvmtest/privilege.go"
             - "!**/internal/signals/*.go"
-            - "!**/internal/trace/**"
+            - "!**/internal/trace/jvm/*.go"
             - "!**/internal/api/*.go"
             - "!**/internal/perfevent/*.go"
           deny:

@@ -84,9 +84,9 @@ accuracy: all
 JDKS ?= $(JDK)
 SOAK_SECONDS ?= 1200
 soak: all
-	for jdk in $(JDKS); do \
-		JAVA_HOME=$$jdk JPROF_SOAK=$$(($(SOAK_SECONDS) / $(words $(JDKS))))s $(GO) test -count 1 -v -timeout 0 -run TestSoak ./e2e || exit 1; \
-	done
+	status=0; for jdk in $(JDKS); do \
+		JAVA_HOME=$$jdk JPROF_SOAK=$$(($(SOAK_SECONDS) / $(words $(JDKS))))s $(GO) test -count 1 -v -timeout 0 -run TestSoak ./e2e || status=1; \
+	done; exit $$status
 
 # The agent's C code under the address and undefined-behaviour sanitizers. The JVM handles faults itself.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -18,8 +18,6 @@ const (
 	statusError = 2
 )
 
-var moreCommands []*cli.Command
-
 func main() {
 	app := &cli.App{
 		Name:  "jprof",
@@ -27,7 +25,7 @@ func main() {
 		Commands: []*cli.Command{
 			runCommand(), attachCommand(), psCommand(), startCommand(), dumpCommand(), stopCommand(), statusCommand(),
 			topCommand(), treeCommand(), listCommand(), gprofCommand(), flameCommand(), webCommand(),
-			diffCommand(), mergeCommand(), convertCommand(),
+			diffCommand(), mergeCommand(), convertCommand(), traceCommand(),
 			eventsCommand(), statCommand(), pushCommand(), serveCommand(), agentCommand(), completionCommand(), manCommand(),
 		},
 		Action:                    unknownCommand,
@@ -35,7 +33,6 @@ func main() {
 		ExitErrHandler:            func(*cli.Context, error) {},
 		DisableSliceFlagSeparator: true,
 	}
-	app.Commands = append(app.Commands, moreCommands...)
 	for _, command := range app.Commands {
 		command.HideHelpCommand, command.OnUsageError = true, usageError
 	}

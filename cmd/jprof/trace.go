@@ -11,8 +11,6 @@ import (
 	"jprof/internal/trace/findings"
 )
 
-func init() { moreCommands = append(moreCommands, traceCommand()) }
-
 func traceCommand() *cli.Command {
 	return &cli.Command{
 		Name: "trace", Usage: "print the findings of exact tracing", ArgsUsage: "[FILE...]",
