@@ -36,8 +36,8 @@ func soak(t *testing.T, limit time.Duration, privilege jvmtest.Privilege, flags 
 	if jvmtest.Use(t).Version >= 21 {
 		virtual = "100000"
 	}
-	args := append(flags, "-Xmx1g", "-XX:ReservedCodeCacheSize=24m", "-javaagent:"+agentJar(t, "Soak"), "Soak", "5000", virtual)
-	p := jvmtest.Java{Options: everything, Privilege: privilege, Args: slices.Concat(jvmtest.Mixed, args), Limit: limit + 5*time.Minute}.Start(t)
+	args := []string{"-Xmx1g", "-XX:ReservedCodeCacheSize=24m", "-javaagent:" + agentJar(t, "Soak"), "Soak", "5000", virtual}
+	p := jvmtest.Java{Options: everything, Privilege: privilege, Args: slices.Concat(jvmtest.Mixed, flags, args), Limit: limit + 5*time.Minute}.Start(t)
 	p.Await("ready")
 	proc, err := procfs.NewProc(p.Cmd.Process.Pid)
 	if err != nil {
