@@ -14,6 +14,7 @@ import (
 	"jprof/internal/model"
 	"jprof/internal/output"
 	"jprof/internal/report"
+	"jprof/internal/trace/findings"
 )
 
 const summaryRows = 10
@@ -77,6 +78,9 @@ func (s *saver) saveKept(agent *attach.Agent, reply control.Reply) error {
 
 // summarise prints a short top, beside the command's output. It changes p.
 func summarise(p *profile.Profile) error {
+	if traced, err := findings.New(p, findings.Options{Rows: summaryRows}); err == nil {
+		return writeText(os.Stderr, traced)
+	}
 	m, err := model.New(p, model.Selection{})
 	if err != nil {
 		return err

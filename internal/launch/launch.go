@@ -82,8 +82,7 @@ func (l *Launch) Profile() (*profile.Profile, int, error) {
 	if err != nil || len(names) == 0 {
 		return nil, 0, err
 	}
-	var sum load.Sum
-	var end int64
+	var all []*profile.Profile
 	for _, name := range names {
 		p, err := load.File(filepath.Join(l.Dir, name))
 		if err != nil || len(names) == 1 {
@@ -91,8 +90,15 @@ func (l *Launch) Profile() (*profile.Profile, int, error) {
 		}
 		pid, _, _ := strings.Cut(name, ".")
 		p.SetLabel(pidLabel, []string{pid})
+		all = append(all, p)
+	}
+	// A JVM lacks the types of an event that it was refused, and those of tracing if it was killed.
+	load.Widen(all)
+	var sum load.Sum
+	var end int64
+	for i, p := range all {
 		end = max(end, load.End(p))
-		if err := sum.Add(name, p); err != nil {
+		if err := sum.Add(names[i], p); err != nil {
 			return nil, 0, err
 		}
 	}

@@ -62,6 +62,35 @@ func (s *Sum) Profile() (*profile.Profile, error) {
 	return profile.Merge(all)
 }
 
+// Widen gives each profile every sample type that any has, with zeros.
+func Widen(profiles []*profile.Profile) {
+	var types []*profile.ValueType
+	index := func(t *profile.ValueType) int {
+		return slices.IndexFunc(types, func(u *profile.ValueType) bool { return u.Type == t.Type && u.Unit == t.Unit })
+	}
+	for _, p := range profiles {
+		for _, t := range p.SampleType {
+			if index(t) < 0 {
+				types = append(types, t)
+			}
+		}
+	}
+	for _, p := range profiles {
+		var places []int
+		for _, t := range p.SampleType {
+			places = append(places, index(t))
+		}
+		for _, s := range p.Sample {
+			values := make([]int64, len(types))
+			for i, v := range s.Value {
+				values[places[i]] = v
+			}
+			s.Value = values
+		}
+		p.SampleType = types
+	}
+}
+
 // End is the time at which a profile ends.
 func End(p *profile.Profile) int64 { return p.TimeNanos + p.DurationNanos }
 

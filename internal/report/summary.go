@@ -44,7 +44,7 @@ type Split struct {
 func Summarise(m *model.Profile) Summary {
 	s := Summary{
 		Type: m.Type(), Whole: m.Whole, Selected: m.Total(), Duration: m.Duration, Comments: m.Comments,
-		TooFew: math.Round(m.EffectiveCount()) < enoughSamples,
+		TooFew: math.Round(m.EffectiveCount()) < enoughSamples && !schema.IsExact(m.Type().Name),
 	}
 	markers := []struct {
 		prefix string
@@ -95,6 +95,8 @@ func (s Summary) Size() string {
 	size := fmt.Sprintf("%s %s in %d samples", s.Type.Name, s.Type.Format(s.Selected), s.Samples)
 	if s.Type.Name == schema.Samples {
 		size = fmt.Sprintf("%d samples", s.Selected)
+	} else if schema.IsExact(s.Type.Name) {
+		size = s.Type.Name + " " + s.Type.Format(s.Selected)
 	}
 	if s.Duration > 0 {
 		size += " over " + model.Type{Unit: "nanoseconds"}.Format(int64(s.Duration))

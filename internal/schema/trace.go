@@ -1,5 +1,7 @@
 package schema
 
+import "slices"
+
 // Modules of exact tracing.
 const (
 	CallsModule    = "calls"
@@ -27,6 +29,14 @@ const (
 	Accesses       = "accesses"
 	SkippedMethods = "skipped_methods"
 )
+
+// IsExact reports whether a sample type counts every event.
+func IsExact(sampleType string) bool {
+	return slices.Contains([]string{
+		Calls, TracedObjects, TracedSpace, UnusedObjects, UnusedSpace, UnseenObjects, SavedSpace, ReplaySpace,
+		Dependences, Loads, ConstantLoads, ScopedObjects, Accesses, SkippedMethods,
+	}, sampleType)
+}
 
 // Their labels.
 const (
