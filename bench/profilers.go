@@ -56,7 +56,7 @@ func (p profiler) command(file string, args ...string) []string {
 }
 
 func java(args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(jdk, "bin", "java"), append([]string{"-cp", programs + "/classes:" + programs + "/lib/*"}, args...)...)
+	cmd := exec.Command(filepath.Join(jdk, "bin", "java"), append([]string{"-Djava.util.logging.config.file=/dev/null", "-cp", programs + "/classes:" + programs + "/lib/*"}, args...)...)
 	cmd.Dir = scratch
 	return cmd
 }

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -38,17 +39,17 @@ func TestBesideAnotherGoLibrary(t *testing.T) {
 
 // The JVM does report that its handlers for faults have a dispatcher in front of them.
 func TestCheckedJNIFindsNoMisuse(t *testing.T) {
+	warnings := func(p *jvmtest.Process) []string {
+		all := regexp.MustCompile(`(?im)^(warning|fatal|jprof: the profiler has failed).*`).FindAllString(p.Stdout.String()+p.Stderr.String(), -1)
+		return slices.DeleteFunc(all, regexp.MustCompile(`^Warning: SIG(SEGV|BUS|FPE|ILL) handler`).MatchString)
+	}
 	for _, options := range []string{"events=cpu+wall+alloc+live+lock", "engine=safepoint,stacks=jvmti"} {
 		run(t, options, func(t *testing.T) {
-			p := jvmtest.Java{Options: "interval=1ms," + options, Args: []string{"-Xcheck:jni", "Waits", "locks", "platform", "0.3"}}.Run(t)
-			said := p.Stdout.String() + p.Stderr.String()
-			for _, warning := range regexp.MustCompile(`(?im)^(warning|fatal).*`).FindAllString(said, -1) {
-				if !regexp.MustCompile(`^Warning: SIG(SEGV|BUS|FPE|ILL) handler`).MatchString(warning) {
-					t.Error(warning)
-				}
-			}
-			if len(p.Stacks()) == 0 || strings.Contains(said, "has failed") {
-				t.Errorf("no profile: %s", said)
+			java := jvmtest.Java{Options: "interval=1ms," + options, Args: []string{"-Xcheck:jni", "Waits", "locks", "platform", "0.3"}}
+			p := java.Run(t)
+			java.NoAgent = true // JDK 8's own libraries draw warnings
+			if got, want := warnings(p), warnings(java.Run(t)); !slices.Equal(got, want) || len(p.Stacks()) == 0 {
+				t.Errorf("the warnings are %q, and without the agent %q", got, want)
 			}
 		})
 	}
