@@ -49,7 +49,9 @@ type Engine struct {
 
 // target is a running thread, and the CPU time that its sample stands for.
 type target struct {
-	slot   capture.Thread
+	slot capture.Thread
+	// A thread that ends clears the slot's reference, and JVMTI takes none for the caller's own.
+	thread jvmti.Thread
 	weight time.Duration
 }
 
@@ -111,10 +113,11 @@ func (e *Engine) tick(span time.Duration) {
 	e.dropRetired()
 	e.running = e.running[:0]
 	e.picker.Tick(span, func(slot int, estimate time.Duration) {
-		if t := capture.Thread(slot); t.Kind() != schema.JavaThread || t.Ended() || t.Ref() == 0 {
+		t := capture.Thread(slot)
+		if thread := jvmti.Thread(t.Ref()); t.Kind() != schema.JavaThread || t.Ended() || thread == 0 {
 			t.NotJava(e.picker.Charge(slot, estimate))
 		} else {
-			e.running = append(e.running, target{t, estimate})
+			e.running = append(e.running, target{t, thread, estimate})
 		}
 	})
 	chosen := choose(e.running, e.most)
@@ -143,8 +146,7 @@ func (e *Engine) sample(chosen []target) {
 	}
 	for _, t := range chosen {
 		// Suspending a carrier does not stop the virtual thread on it.
-		thread := jvmti.Thread(t.slot.Ref())
-		thread = cmp.Or(e.mounts.On(thread), thread)
+		thread := cmp.Or(e.mounts.On(t.thread), t.thread)
 		if !C.jprof_pause_and_copy(C.uintptr_t(thread), C.uint16_t(t.slot), C.int64_t(t.weight)) {
 			t.slot.Unreached(t.weight)
 		}

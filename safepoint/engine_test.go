@@ -10,7 +10,7 @@ func TestChoiceIsFairAndKeepsTotals(t *testing.T) {
 	const draws = 50_000
 	var charged [5]time.Duration
 	for range draws {
-		chosen := choose([]target{{0, 100}, {1, 100}, {2, 100}, {3, 100}, {4, 300}}, 2)
+		chosen := choose([]target{{0, 1, 100}, {1, 2, 100}, {2, 3, 100}, {3, 4, 100}, {4, 5, 300}}, 2)
 		if len(chosen) != 2 {
 			t.Fatalf("chose %v", chosen)
 		}

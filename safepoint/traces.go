@@ -62,7 +62,7 @@ func (t *tracer) sample(chosen []target, mounts jvmti.Mounts) {
 	threads, kinds := make([]jvmti.Thread, len(chosen)), make([]string, len(chosen))
 	labels := make([]sample.Labels, len(chosen))
 	for i, c := range chosen {
-		threads[i], kinds[i] = jvmti.Thread(c.slot.Ref()), schema.JavaThread
+		threads[i], kinds[i] = c.thread, schema.JavaThread
 		if mounted := mounts.On(threads[i]); mounted != 0 && !t.global {
 			threads[i], kinds[i] = mounted, schema.VirtualThread
 		}
