@@ -90,7 +90,7 @@ soak: all
 
 # The agent's C code under the address and undefined-behaviour sanitizers. The JVM handles faults itself.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
-SANITIZED_TESTS ?= TestFaultsAndExit|TestAllEvents|TestEventsByAtt|TestLockWaits|TestVirtual|TestDeepStacks|TestNativeFrames|TestPartialSafe|TestFallback|TestCheckedJNI
+SANITIZED_TESTS ?= TestFaultsAndExit|TestAllEvents|TestEventsByAtt|TestLockWaits|TestVirtual|TestDeepStacks|TestNativeFrames|TestPartialSafe|TestFallback|TestCheckedJNI|TestScopes|TestEveryKind|TestLastValues|TestPageFaults|TestKnownAnswers
 sanitize:
 	CGO_CFLAGS='-O1 -g $(SANITIZERS)' CGO_LDFLAGS='$(SANITIZERS)' ASAN_OPTIONS=detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0 \
 		$(GO) test -count 1 -p 1 -exec "env LD_PRELOAD=$$($$($(GO) env CC) -print-file-name=libasan.so)" -run '$(SANITIZED_TESTS)' ./e2e/...
