@@ -57,7 +57,7 @@ test-programs: all
 	cp -u build/bin/jprof build/lib/libjprof.so "$(TEST_DIR)"
 	test build/test -ef "$(TEST_DIR)" || cp build/test/libjprof-hooks.so "$(TEST_DIR)"
 	"$(JDK)/bin/javac" -d "$(TEST_DIR)" $(JAVA_SOURCES)
-	$$($(GO) env CC) -O2 -fomit-frame-pointer -shared -fPIC $(C_FLAGS) -o "$(TEST_DIR)/libnatives.so" testdata/native/natives.c -pthread
+	$$($(GO) env CC) -O2 -fomit-frame-pointer -shared -fPIC $(C_FLAGS) -o "$(TEST_DIR)/libnatives.so" testdata/native/natives.c -pthread -ldl
 	chmod -R a+rX "$(TEST_DIR)"
 
 demo: all

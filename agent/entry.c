@@ -38,18 +38,23 @@ const char *jprof_library(void) {
     return dladdr((void *)jprof_library, &info) ? info.dli_fname : "";
 }
 
+// This runs under a lock of the dynamic linker's. Any call of the linker here deadlocks with a dlopen.
 static int find_first_copy(struct dl_phdr_info *library, size_t size, void *first) {
     static const char stem[] = "libjprof";
+    const char **name = first;
     (void)size;
-    *(const char **)first = library->dlpi_name;
-    return strcmp(library->dlpi_name, jprof_library()) == 0 ||
-           strncmp(basename(library->dlpi_name), stem, sizeof stem - 1) == 0;
+    if (strcmp(library->dlpi_name, *name) != 0 && strncmp(basename(library->dlpi_name), stem, sizeof stem - 1) != 0) {
+        return 0;
+    }
+    *name = library->dlpi_name;
+    return 1;
 }
 
 // Two copies would fight over signals and the socket, so only the first ever starts.
 static bool is_second_copy(void) {
-    const char *first = NULL;
-    if (dl_iterate_phdr(find_first_copy, &first) == 0 || strcmp(first, jprof_library()) == 0) {
+    const char *own = jprof_library(), *first = own;
+    dl_iterate_phdr(find_first_copy, &first);
+    if (strcmp(first, own) == 0) {
         return false;
     }
     fprintf(stderr, "jprof: another copy of the agent is loaded already, from %s; use that one\n", first);

@@ -248,6 +248,19 @@ func TestDeletedSocketComesBack(t *testing.T) {
 	s.checkUnharmed()
 }
 
+// The dynamic linker has two locks, and an agent that takes them in the wrong order hangs the JVM.
+func TestAttachWhileLibrariesLoad(t *testing.T) {
+	t.Parallel()
+	s, sh := launch(t, plain("Natives", filepath.Join(jvmtest.Use(t).Built, "libnatives.so"), "loading", "0")), newShell(t)
+	s.Await("ready")
+	sh.record(s.id)
+	for range 5 {
+		check(t, os.Remove(s.agentSocket())) // so that the JVM enters the library again
+		sh.ok("status", s.id)
+	}
+	s.checkUnharmed()
+}
+
 func TestWaitsForStartingJVM(t *testing.T) {
 	t.Parallel()
 	for _, counters := range []string{"-XX:+UsePerfData", "-XX:-UsePerfData"} {

@@ -43,6 +43,9 @@ func Connect(ctx context.Context, pid int, library string, waiting func()) (*Age
 		if err == nil {
 			return newAgent(p, conn, library)
 		}
+		if !p.Alive() {
+			return nil, ErrEnded
+		}
 		if errors.Is(err, errStarting) {
 			err = sleep(ctx, pause)
 		}

@@ -20,6 +20,9 @@ public class Natives {
 
     static native void blockTraps();
 
+    /** Starts a thread that loads and unloads a library without end. */
+    static native void keepLoading();
+
     static void callback(int steps) {
         Work.spin(steps);
     }
@@ -38,6 +41,10 @@ public class Natives {
             case "masked":
                 blockTraps();
                 Behaviour.faults(end);
+                break;
+            case "loading":
+                keepLoading();
+                Service.main(new String[] {"first"});
                 break;
             case "apart":
                 Work.add("apart", computeApart((int) (Double.parseDouble(args[2]) * 1000)));

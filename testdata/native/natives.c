@@ -1,4 +1,5 @@
 // The native half of Natives.java. It is built without frame pointers.
+#include <dlfcn.h>
 #include <jni.h>
 #include <poll.h>
 #include <pthread.h>
@@ -65,6 +66,19 @@ JNIEXPORT void JNICALL Java_Natives_blockTraps(JNIEnv *env, jclass natives) {
     sigemptyset(&traps);
     sigaddset(&traps, SIGTRAP);
     pthread_sigmask(SIG_BLOCK, &traps, NULL);
+}
+
+static void *load_forever(void *unused) {
+    for (void *library; (library = dlopen("libresolv.so.2", RTLD_LAZY)) != NULL;) {
+        dlclose(library);
+    }
+    return unused;
+}
+
+JNIEXPORT void JNICALL Java_Natives_keepLoading(JNIEnv *env, jclass natives) {
+    (void)env, (void)natives;
+    pthread_t thread;
+    pthread_create(&thread, NULL, load_forever, NULL);
 }
 
 static void *run_apart(void *nanoseconds) {
