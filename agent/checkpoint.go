@@ -46,8 +46,8 @@ func (r *recorder) keepCurrent(p *plan, ended <-chan struct{}) {
 }
 
 func (r *recorder) expire(p *plan) {
-	r.lock()
-	defer r.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.running == p && r.keeps && !shim.Dead() {
 		reply := r.finishFile(nil)
 		r.finished = &reply
@@ -55,8 +55,8 @@ func (r *recorder) expire(p *plan) {
 }
 
 func (r *recorder) rotate(p *plan) {
-	r.lock()
-	defer r.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	// A period that ends with the duration is the last, and not the one before an empty one.
 	left := p.config.Duration - p.session.Elapsed()
 	if r.running == p && r.keeps && !shim.Dead() && (p.config.Duration == 0 || left > p.config.Rotate/10) {
@@ -65,8 +65,8 @@ func (r *recorder) rotate(p *plan) {
 }
 
 func (r *recorder) checkpoint(p *plan) (period time.Duration, goOn bool) {
-	r.lock()
-	defer r.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.running != p {
 		return 0, false
 	}

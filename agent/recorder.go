@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"sync"
-
-	"golang.org/x/sys/unix"
 
 	"jprof/internal/control"
 	"jprof/internal/recording"
@@ -36,27 +33,12 @@ type recorder struct {
 	finished *control.Reply // of a recording that reached its duration
 	stopped  *plan          // its spare file may be discarded
 	exiting  bool
-	reserve  *os.File
-}
-
-// lock also frees the descriptor that a recording holds in reserve, so that its profile can be
-// written when the application has used up all others.
-func (r *recorder) lock() {
-	r.mu.Lock()
-	_ = r.reserve.Close()
-}
-
-func (r *recorder) unlock() {
-	if r.reserve = nil; r.running != nil {
-		r.reserve, _ = os.OpenFile("/", unix.O_PATH, 0)
-	}
-	r.mu.Unlock()
 }
 
 // start begins a recording that is kept in a file.
 func (r *recorder) start(p *plan) error {
-	r.lock()
-	defer r.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	err := r.begin(p)
 	if err != nil {
 		p.removeSpare()
@@ -88,8 +70,8 @@ func (r *recorder) begin(p *plan) error {
 
 // join makes g a holder. If a recording is running, the reply has what came before g.
 func (r *recorder) join(g *guest, text string) (reply control.Reply, err error) {
-	r.lock()
-	defer r.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	switch {
 	case r.running == nil:
 		var p *plan
@@ -109,8 +91,8 @@ func (r *recorder) join(g *guest, text string) (reply control.Reply, err error) 
 
 // leave makes a profile only for a guest who is still there to take it.
 func (r *recorder) leave(g *guest, wantsProfile bool) (reply control.Reply, err error) {
-	r.lock()
-	defer r.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if reply = g.take(); reply.Final { // the JVM's exit came first
 		return reply, nil
 	} else if !r.guests[g] {
@@ -140,8 +122,8 @@ func (r *recorder) letGo(collect func()) {
 
 // stop ends the recording that is kept in a file, or hands over one that has ended by itself.
 func (r *recorder) stop() (control.Reply, error) {
-	r.lock()
-	defer r.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	switch finished := r.finished; {
 	case r.keeps:
 		return r.finishFile(nil), nil
@@ -203,8 +185,8 @@ func (r *recorder) report(err error) {
 }
 
 func (r *recorder) discard() {
-	r.lock()
-	defer r.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.stopped != nil && r.finished == nil {
 		r.stopped.removeSpare()
 	}
@@ -212,8 +194,8 @@ func (r *recorder) discard() {
 
 // dump gives a guest its own recording, and anyone else the one that stop would give.
 func (r *recorder) dump(g *guest) (control.Reply, error) {
-	r.lock()
-	defer r.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	switch waiting := g.take(); {
 	case waiting.Final:
 		return waiting, nil
@@ -228,8 +210,8 @@ func (r *recorder) dump(g *guest) (control.Reply, error) {
 }
 
 func (r *recorder) status() control.Status {
-	r.lock()
-	defer r.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.running == nil && r.finished != nil {
 		return r.finished.Status
 	}
@@ -250,8 +232,8 @@ func (r *recorder) describe() control.Status {
 
 // exit writes the file, and returns the guests who have been offered their last profile.
 func (r *recorder) exit() (guests map[*guest]bool) {
-	r.lock()
-	defer r.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.exiting = true; r.running == nil {
 		return nil
 	}
@@ -276,8 +258,8 @@ func (r *recorder) exit() (guests map[*guest]bool) {
 // rest gives an idle agent's memory back, and turns off the collection that Go would otherwise run
 // every two minutes.
 func (r *recorder) rest() {
-	r.lock()
-	defer r.unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.running != nil || r.exiting {
 		return
 	}

@@ -132,7 +132,7 @@ func TestBlockingCallsAreUndisturbed(t *testing.T) {
 
 func TestDescriptorsStayTheApplications(t *testing.T) {
 	jvmtest.Once(t)
-	const agentsOwn = 4 // Go's poller takes two; then the control socket, and a reserve for the profile
+	const agentsOwn = 3 // Go's poller takes two, and the control socket one
 	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
 		java := jvmtest.Java{Options: "interval=1ms", Privilege: privilege, Shell: "ulimit -n 256", Args: []string{"Behaviour", "descriptors", "0.7"}}
 		p := java.Run(t)

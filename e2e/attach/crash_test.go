@@ -110,7 +110,7 @@ func TestFullDisk(t *testing.T) {
 
 func TestFileIsWrittenWithoutDescriptors(t *testing.T) {
 	t.Parallel()
-	p := jvmtest.Java{Options: "interval=1ms", Shell: "ulimit -n 128", Args: []string{"Behaviour", "descriptors", "0"}}.Run(t)
+	p := jvmtest.Java{Options: "interval=1ms", Shell: "ulimit -n 128", Args: []string{"Behaviour", "greedy", "0"}}.Run(t)
 	if p.Stacks().With("Work.spin").CPU() == 0 || p.Stderr.String() != "" {
 		t.Errorf("the agent said %q", &p.Stderr)
 	}

@@ -1,4 +1,4 @@
-// Package kernel reads perf's call chains and names the kernel's functions. It imports nothing of ours.
+// Package kernel reads perf's call chains and names the kernel's functions. It may import only descriptors.
 package kernel
 
 import (

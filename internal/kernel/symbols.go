@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"jprof/internal/descriptors"
 )
 
 // Symbols is the start of each of the kernel's functions. It is safe for concurrent use.
@@ -27,10 +29,7 @@ type Symbols struct {
 // Load reads the kernel's list, once. The kernel takes a twentieth of a second to give it.
 func (s *Symbols) Load() {
 	s.once.Do(func() {
-		if list, err := os.Open("/proc/kallsyms"); err == nil {
-			s.read(list)
-			_ = list.Close()
-		}
+		_ = descriptors.Read("/proc/kallsyms", func(list *os.File) { s.read(list) })
 	})
 }
 

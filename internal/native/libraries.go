@@ -1,6 +1,6 @@
 // Package native unwinds and names the frames of shared libraries. It reads their unwind tables from
 // memory, one function at a time, and their symbols only when a profile is written. It may import
-// only memory.
+// only descriptors and memory.
 package native
 
 import (

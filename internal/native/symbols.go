@@ -12,6 +12,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
+	"jprof/internal/descriptors"
 	"jprof/internal/memory"
 )
 
@@ -36,32 +37,25 @@ func (ls *Libraries) Symbols(l *Library, addrs []uint64) []Symbol {
 }
 
 // fromFile fails if the file has been deleted or replaced since it was loaded.
-func (l *Library) fromFile(addrs []uint64, found []Symbol) bool {
-	file, err := os.Open(l.Path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
-	head := make([]byte, len(l.head))
-	if _, err := file.ReadAt(head, 0); err != nil || !bytes.Equal(head, l.head) {
-		return false
-	}
-	return l.fromTable(file, addrs, found)
+func (l *Library) fromFile(addrs []uint64, found []Symbol) (ok bool) {
+	_ = descriptors.Read(l.Path, func(file *os.File) {
+		head := make([]byte, len(l.head))
+		_, err := file.ReadAt(head, 0)
+		ok = err == nil && bytes.Equal(head, l.head) && l.fromTable(file, addrs, found)
+	})
+	return ok
 }
 
 // fromDebugFile reads the symbols that a distribution has moved into a package of their own.
-func (l *Library) fromDebugFile(addrs []uint64, found []Symbol) bool {
+func (l *Library) fromDebugFile(addrs []uint64, found []Symbol) (ok bool) {
 	const note = "\x04\x00\x00\x00\x14\x00\x00\x00\x03\x00\x00\x00GNU\x00" // a build id of 20 bytes follows
 	_, id, _ := bytes.Cut(l.head, []byte(note))
 	if len(id) < 20 {
 		return false
 	}
-	file, err := os.Open(fmt.Sprintf("/usr/lib/debug/.build-id/%x/%x.debug", id[:1], id[1:20]))
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
-	return l.fromTable(file, addrs, found)
+	path := fmt.Sprintf("/usr/lib/debug/.build-id/%x/%x.debug", id[:1], id[1:20])
+	_ = descriptors.Read(path, func(file *os.File) { ok = l.fromTable(file, addrs, found) })
+	return ok
 }
 
 func (l *Library) fromTable(file io.ReaderAt, addrs []uint64, found []Symbol) bool {

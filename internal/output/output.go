@@ -1,5 +1,5 @@
 // Package output puts files on disk without losing any: it expands a name, checks it early, and
-// replaces a file atomically. It may import only options.
+// replaces a file atomically. It may import only descriptors and options.
 package output
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"jprof/internal/descriptors"
 	"jprof/internal/options"
 )
 
@@ -96,7 +97,7 @@ func Bytes(content []byte) func(io.Writer) error {
 // Write replaces the file with what fill writes. A reader sees the old file or the whole new one.
 func (f *File) Write(fill func(io.Writer) error) error {
 	if f.isStream {
-		return describe(f.Path, f.stream(fill))
+		return describe(f.Path, descriptors.Ensure(func() error { return f.stream(fill) }))
 	}
 	return describe(f.Path, f.replace(fill, true))
 }
@@ -120,8 +121,11 @@ func (f *File) stream(fill func(io.Writer) error) error {
 	return errors.Join(fill(w), w.Close())
 }
 
-// replace has one descriptor open at a time: the agent may have no more.
 func (f *File) replace(fill func(io.Writer) error, final bool) error {
+	return descriptors.Ensure(func() error { return f.writeAndRename(fill, final) })
+}
+
+func (f *File) writeAndRename(fill func(io.Writer) error, final bool) error {
 	w, err := f.temporary()
 	if err != nil {
 		return err

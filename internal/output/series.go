@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"jprof/internal/descriptors"
 )
 
 // PartSuffix follows the name of a period that is not finished.
@@ -110,7 +112,11 @@ func (s *Series) makeRoom(needed int64) {
 	}
 	s.unseen = 0
 	folder := filepath.Dir(s.stem)
-	entries, _ := os.ReadDir(folder)
+	var entries []fs.DirEntry
+	_ = descriptors.Ensure(func() (err error) {
+		entries, err = os.ReadDir(folder)
+		return err
+	})
 	var files []fs.FileInfo
 	for _, e := range entries {
 		if !s.members.MatchString(e.Name()) {

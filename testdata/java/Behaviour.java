@@ -30,7 +30,8 @@ public class Behaviour {
                         .inheritIO().start().waitFor();
                 break;
             case "descriptors":
-                descriptors(Double.parseDouble(args[1]));
+            case "greedy":
+                descriptors(Double.parseDouble(args[1]), args[0].equals("greedy"));
                 break;
             default:
                 throw new IllegalArgumentException(args[0]);
@@ -65,8 +66,22 @@ public class Behaviour {
         return recurse(depth + 1) + 1;
     }
 
-    /** Starts many threads, and then computes with every descriptor in use. */
-    static void descriptors(double seconds) throws Exception {
+    static boolean opens(List<FileInputStream> files) {
+        try {
+            return files.add(new FileInputStream("/dev/null"));
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    static void takeDescriptors(List<FileInputStream> files) {
+        while (true) {
+            opens(files);
+        }
+    }
+
+    /** Starts many threads, and then computes with every descriptor in use. If greedy, it takes any that comes free. */
+    static void descriptors(double seconds, boolean greedy) throws Exception {
         CountDownLatch done = new CountDownLatch(1);
         CountDownLatch started = new CountDownLatch(400);
         for (int i = 0; i < 400; i++) {
@@ -82,14 +97,16 @@ public class Behaviour {
         Runnable starved = () -> Work.measure("starved", spin);
         Shares.spinUntil(0);
         List<FileInputStream> files = new ArrayList<>();
-        try {
-            while (true) {
-                files.add(new FileInputStream("/dev/null"));
-            }
-        } catch (IOException e) {
-            Work.add("descriptors", files.size());
+        while (opens(files)) {
+            continue;
         }
+        Work.add("descriptors", files.size());
         Work.join(Work.start("starved", starved));
+        if (greedy) {
+            Thread taker = new Thread(() -> takeDescriptors(files));
+            taker.setDaemon(true);
+            taker.start();
+        }
         done.countDown();
         Work.report();
         Work.sink = files.size();
