@@ -106,16 +106,17 @@ static void JNICALL on_mount(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
 void JNICALL jprof_on_virtual_end(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
     (void)jvmti, (void)env, (void)thread;
     bool unsampled;
+    uint32_t began = recording;
     struct virtual_thread *t = current(false);
     end_wait(t, &unsampled);
     store(0);
-    if (t != NULL) {
-        pthread_mutex_lock(&mutex);
+    pthread_mutex_lock(&mutex);
+    if (t != NULL && began == recording) { // a later recording may have given the entry to another thread
         uint32_t *list = t->ref != NULL ? &first_ended : &first_free;
         t->next_free = *list;
         *list = (uint32_t)(t - threads);
-        pthread_mutex_unlock(&mutex);
     }
+    pthread_mutex_unlock(&mutex);
 }
 
 static void free_ended(JNIEnv *env) {
