@@ -37,11 +37,11 @@ func forPrivileges(t *testing.T, test func(*testing.T, jvmtest.Privilege)) {
 func atLeast(t *testing.T, percent float64, of jvmtest.Stacks, what string, match func(jvmtest.Stack) bool) {
 	t.Helper()
 	got := 100 * of.Where(match).CPU() / of.CPU()
-	t.Logf("%.3f%% of %.0f samples %s", got, of.Sum("samples"), what)
+	t.Logf("%.3f%% of %.0f samples %s, and %v%% must", got, of.Sum("samples"), what, percent)
 	if !(got >= percent) {
 		others := of.Where(func(s jvmtest.Stack) bool { return !match(s) })
 		slices.SortFunc(others, func(a, b jvmtest.Stack) int { return int(b.Values["cpu"] - a.Values["cpu"]) })
-		t.Errorf("that is less than %v%%", percent)
+		t.Fail()
 		for _, s := range others[:min(5, len(others))] {
 			t.Logf("%.1f ms on %.1500s", s.Values["cpu"]/1e6, s)
 		}
@@ -56,9 +56,9 @@ func whole(s jvmtest.Stack) bool { return !s.Broken() }
 
 func checkClose(t *testing.T, what string, got, want, percent float64) {
 	t.Helper()
-	t.Logf("%s: %.4g, and truly %.4g (%+.2f%%)", what, got, want, 100*(got-want)/want)
+	t.Logf("%s: %.4g, and truly %.4g (%+.2f%%, and the limit is %v%%)", what, got, want, 100*(got-want)/want, percent)
 	if !(math.Abs(got-want) <= want*percent/100) {
-		t.Errorf("the limit is %v%%", percent)
+		t.Fail()
 	}
 }
 
