@@ -80,7 +80,7 @@ func TestMisleadingProgramsAtDefaults(t *testing.T) {
 		t.Skip("make accuracy runs this")
 	}
 	for name, privilege := range privileges {
-		for _, way := range append([]string{"periodic 10000", "chatty", "queue"}, misleading...) {
+		for _, way := range append([]string{"periodic 10000", "chatty", "queue", "seldom"}, misleading...) {
 			t.Run(name+"/"+way, func(t *testing.T) {
 				var s split
 				s.add(shares(jvmtest.Java{Privilege: privilege}, way, "8").Run(t))

@@ -36,14 +36,27 @@ uint32_t jprof_thread_state(uint16_t slot) {
     return vm == 0 ? 0 : (uint32_t)member(vm, jprof_layout.state);
 }
 
-// After an interval, none of this is in the cache. Asking ahead lets the misses overlap.
+bool jprof_is_executing(uint16_t slot) {
+    uint32_t state = jprof_thread_state(slot) & ~1U;
+    return state == JPROF_STATE_IN_JAVA || state == JPROF_STATE_IN_VM;
+}
+
+// After an interval, nothing of a thread's is in the cache. Asking ahead lets the misses overlap.
+static const char *ahead_of(uint32_t slot) {
+    return (const char *)jprof_threads.slot[(slot + 12) % JPROF_MAX_THREADS].vm;
+}
+
+uint32_t jprof_next_executing(uint32_t slot, uint32_t end) {
+    for (; slot < end && !jprof_is_executing((uint16_t)slot); slot++) {
+        __builtin_prefetch(ahead_of(slot) + jprof_layout.state);
+    }
+    return slot;
+}
+
 void jprof_glance(uint64_t *glances, uint32_t slots) {
-    enum {
-        AHEAD = 12
-    };
     const struct jprof_layout *l = &jprof_layout;
     for (uint32_t slot = 0; slot < slots; slot++) {
-        const char *next = (const char *)jprof_threads.slot[(slot + AHEAD) % JPROF_MAX_THREADS].vm;
+        const char *next = ahead_of(slot);
         __builtin_prefetch(next + l->anchor);
         __builtin_prefetch(next + l->allocation_top);
         __builtin_prefetch(next + l->state);

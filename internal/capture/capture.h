@@ -74,7 +74,7 @@ void jprof_sleep(int64_t nanoseconds);
 
 enum {
     JPROF_MAX_THREADS = 1 << 16,
-    JPROF_BIRTHS = 1 << 10,
+    JPROF_CHANGES = 1 << 11,
     JPROF_MAX_NAME = 512
 };
 
@@ -101,8 +101,8 @@ struct jprof_threads {
     _Atomic int32_t id[JPROF_MAX_THREADS]; // 0 for a free slot
     struct jprof_thread slot[JPROF_MAX_THREADS];
     _Atomic uint32_t count; // slots that have ever been used
-    _Atomic uint32_t births;
-    _Atomic uint32_t born[JPROF_BIRTHS]; // the latest slots to get a thread
+    _Atomic uint32_t changes;
+    _Atomic uint32_t changed[JPROF_CHANGES]; // the latest slots whose thread has begun or ended
 };
 
 extern struct jprof_threads jprof_threads;
@@ -189,6 +189,7 @@ enum jprof_sample_flag {
     JPROF_BEFORE_FOUND = 1 << 10,
     JPROF_UNREACHED = 1 << 11,
     JPROF_NOT_JAVA = 1 << 12,
+    JPROF_MISSED = 1 << 13,
 };
 
 enum {
@@ -230,6 +231,10 @@ enum {
 
 // Returns 0 for a thread without a JavaThread.
 uint32_t jprof_thread_state(uint16_t slot);
+// Reports whether a thread is in Java or in the VM.
+bool jprof_is_executing(uint16_t slot);
+// Returns the first such slot from this one on, or end.
+uint32_t jprof_next_executing(uint32_t slot, uint32_t end);
 // Gives each slot a number that most likely changes if its thread runs Java code, with its state in the low byte.
 void jprof_glance(uint64_t *glances, uint32_t slots);
 int64_t jprof_allocated(uint16_t slot);

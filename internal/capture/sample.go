@@ -19,6 +19,7 @@ var markers = map[C.uint16_t]string{
 	C.JPROF_BEFORE_FOUND: schema.Unresolved("before the thread was found"),
 	C.JPROF_NOT_JAVA:     schema.NotJava,
 	C.JPROF_UNREACHED:    schema.Unresolved("thread not stopped"),
+	C.JPROF_MISSED:       schema.Unresolved("short bursts of idle threads"),
 }
 
 func decode(s *sample.Record, record []byte) {

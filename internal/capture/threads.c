@@ -102,6 +102,11 @@ static int allocate(int32_t id) {
     return slot;
 }
 
+static void note_change(uint16_t slot) {
+    jprof_threads.changed[jprof_threads.changes % JPROF_CHANGES] = slot;
+    jprof_threads.changes++;
+}
+
 static void announce(uint16_t slot, const char *name) {
     size_t length = strnlen(name, JPROF_MAX_NAME);
     struct jprof_thread_record *record = (void *)jprof_reserve(slot, JPROF_THREAD, sizeof *record + length + 1);
@@ -111,8 +116,7 @@ static void announce(uint16_t slot, const char *name) {
         record->name[length] = '\0';
         jprof_commit(&record->record);
     }
-    jprof_threads.born[jprof_threads.births % JPROF_BIRTHS] = slot;
-    jprof_threads.births++;
+    note_change(slot);
 }
 
 // Returns the reference that the table does not keep.
@@ -178,6 +182,7 @@ void jprof_thread_end(int32_t id) {
     if (slot >= 0) {
         jprof_threads.slot[slot].vm = 0;
         jprof_threads.slot[slot].ended = cpu > 0 ? cpu : 1;
+        note_change((uint16_t)slot);
     }
     pthread_mutex_unlock(&mutex);
     pthread_rwlock_unlock(&engine_lock);

@@ -16,7 +16,6 @@ import (
 	"jprof/internal/running"
 	"jprof/internal/sample"
 	"jprof/internal/schema"
-	"jprof/internal/shim"
 	"jprof/internal/tasks"
 )
 
@@ -67,12 +66,7 @@ func CPU(id int) time.Duration {
 
 // State reads one word of the VM's. It makes no system call.
 func (t Thread) State() running.State {
-	vm := load64(&table.slot[t].vm)
-	var state [1]byte
-	if vm == 0 || (shim.Memory{}).Read(vm+uint64(C.jprof_layout.state), state[:]) != nil {
-		return running.Opaque
-	}
-	return stateOf(state[0])
+	return stateOf(byte(C.jprof_thread_state(C.uint16_t(t))))
 }
 
 // Glance is a number that most likely changes if a thread runs Java code.
@@ -140,6 +134,11 @@ func (*Table) Look(slot int) (uint32, running.State) {
 	return Thread(slot).Serial(), Thread(slot).State()
 }
 
+// NextExecuting implements running.Threads.
+func (*Table) NextExecuting(from, end int) int {
+	return int(C.jprof_next_executing(C.uint32_t(from), C.uint32_t(end)))
+}
+
 // CPU implements running.Threads.
 func (*Table) CPU(slot int) time.Duration { return Thread(slot).CPU() }
 
@@ -152,11 +151,17 @@ func (*Table) Displaced(woke time.Time) func(slot int) bool {
 	return func(slot int) bool { return displaced(Thread(slot).ID()) }
 }
 
-// Births implements running.Threads. It misses some if thousands come between two calls.
-func (b *Table) Births(born func(slot int)) {
-	now := load32(&table.births)
-	for b.seen = now - min(now-b.seen, C.JPROF_BIRTHS); b.seen != now; b.seen++ {
-		born(int(load32(&table.born[b.seen%C.JPROF_BIRTHS])))
+// Missed implements running.Threads.
+func (*Table) Missed(slot int, cpu time.Duration) {
+	C.jprof_capture_marker(C.uint16_t(slot), C.int64_t(cpu), C.JPROF_MISSED)
+}
+
+// Changes implements running.Threads. It misses some if thousands come between two calls.
+func (b *Table) Changes(changed func(slot int, ended time.Duration)) {
+	now := load32(&table.changes)
+	for b.seen = now - min(now-b.seen, C.JPROF_CHANGES); b.seen != now; b.seen++ {
+		slot := load32(&table.changed[b.seen%C.JPROF_CHANGES])
+		changed(int(slot), time.Duration(load64(&table.slot[slot].ended)))
 	}
 }
 

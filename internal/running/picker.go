@@ -23,8 +23,11 @@ const (
 // Threads is a table of threads, by slot. Its methods are in the order of their cost.
 type Threads interface {
 	Slots() int
-	// Births names the slots that got a thread since the last call.
-	Births(born func(slot int))
+	// Changes names the slots whose thread has begun or ended since the last call. Of one that has
+	// ended it gives the CPU time, and otherwise 0.
+	Changes(changed func(slot int, ended time.Duration))
+	// NextExecuting gives the first slot of a range whose thread is Executing, or the range's end.
+	NextExecuting(from, end int) int
 	// Look gives a number that changes with the slot's thread, or 0 for none.
 	Look(slot int) (serial uint32, state State)
 	// CPU is negative for a thread that is gone.
@@ -33,16 +36,12 @@ type Threads interface {
 	Runnable(slot int) bool
 	// Displaced returns a test, which asks the kernel whether the caller took a thread's core when it woke.
 	Displaced(woke time.Time) func(slot int) bool
+	// Missed is told of CPU time that no sample will stand for.
+	Missed(slot int, cpu time.Duration)
 }
 
-const (
-	// A thread is hot, and examined at every tick, until it has used no CPU for this long.
-	coolsAfter = time.Second
-	// After this many catches, a thread's total is steered to its CPU clock.
-	settled = 4
-	// Cold threads are swept at a fixed rate, so a tick's work does not grow with their number.
-	stateSweep, clockSweep = 10 * time.Microsecond, 250 * time.Microsecond // for each thread
-)
+// After this many catches, a thread's total is steered to its CPU clock.
+const settled = 4
 
 type thread struct {
 	serial           uint32
@@ -52,11 +51,12 @@ type thread struct {
 	examined, active time.Duration // on the picker's clock
 }
 
-// waiter is a thread that has run since the last tick, and is not on a core now.
+// waiter is a thread that has run since it was last examined.
 type waiter struct {
 	slot          int
 	ran, estimate time.Duration
 	executing     bool
+	unwatched     bool // then the estimate is only a claim
 }
 
 // Picker is not safe for concurrent use.
@@ -67,13 +67,12 @@ type Picker struct {
 	threads  []thread
 	hot      []int
 	waiters  []waiter
-
-	nextState, nextClock int
+	sweeper
 }
 
 // NewPicker returns a picker for ticks that are interval apart, on average.
 func NewPicker(table Threads, interval time.Duration) *Picker {
-	return &Picker{table: table, interval: interval}
+	return &Picker{table: table, interval: interval, sweeper: sweeper{patience: coolsAfter}}
 }
 
 // Tick calls caught for each thread that is running, with an estimate for Charge. span is
@@ -81,14 +80,30 @@ func NewPicker(table Threads, interval time.Duration) *Picker {
 func (p *Picker) Tick(span time.Duration, caught func(slot int, estimate time.Duration)) {
 	woke := time.Now()
 	p.now += span
-	p.table.Births(p.heat)
-	p.sweep()
+	p.table.Changes(func(slot int, ended time.Duration) { p.changed(slot, ended, span) })
 	p.waiters = p.waiters[:0]
 	p.hot = slices.DeleteFunc(p.hot, func(slot int) bool {
-		p.threads[slot].hot = p.examine(slot, caught)
+		p.threads[slot].hot = p.examine(slot, span, caught)
 		return !p.threads[slot].hot
 	})
-	p.displaced(woke, caught)
+	p.sweep(func(slot int) { // at once, since its burst may be shorter than the sweep
+		if p.examine(slot, span, caught) {
+			p.heat(slot)
+		}
+	})
+	if w, ok := p.displaced(woke); ok {
+		p.catch(w, caught)
+	}
+	p.giveUpUnseen()
+}
+
+func (p *Picker) catch(w waiter, caught func(int, time.Duration)) {
+	if w.unwatched {
+		w.estimate = p.claim(w.slot, w.estimate)
+	}
+	if w.estimate > 0 {
+		caught(w.slot, w.estimate)
+	}
 }
 
 func (p *Picker) thread(slot int) *thread {
@@ -98,33 +113,8 @@ func (p *Picker) thread(slot int) *thread {
 	return &p.threads[slot]
 }
 
-func (p *Picker) heat(slot int) {
-	if t := p.thread(slot); !t.hot {
-		t.hot, t.active, p.hot = true, p.now, append(p.hot, slot)
-	}
-}
-
-func (p *Picker) sweep() {
-	slots := p.table.Slots()
-	for range min(slots, max(32, int(p.interval/stateSweep))) {
-		if p.nextState = (p.nextState + 1) % slots; !p.thread(p.nextState).hot {
-			if _, state := p.table.Look(p.nextState); state == Executing {
-				p.heat(p.nextState)
-			}
-		}
-	}
-	for range min(slots, max(2, int(p.interval/clockSweep))) {
-		p.nextClock = (p.nextClock + 1) % slots
-		if t := p.thread(p.nextClock); !t.hot {
-			if serial, _ := p.table.Look(p.nextClock); serial != 0 && (serial != t.serial || p.table.CPU(p.nextClock) > t.cpu) {
-				p.heat(p.nextClock)
-			}
-		}
-	}
-}
-
 // examine reports whether the thread stays hot.
-func (p *Picker) examine(slot int, caught func(int, time.Duration)) bool {
+func (p *Picker) examine(slot int, span time.Duration, caught func(int, time.Duration)) bool {
 	t := &p.threads[slot]
 	serial, state := p.table.Look(slot)
 	if serial == 0 {
@@ -137,29 +127,33 @@ func (p *Picker) examine(slot int, caught func(int, time.Duration)) bool {
 	known := serial == t.serial
 	if !known {
 		// Most threads that exist when sampling begins are idle, so a new one cools within a few ticks.
-		*t = thread{serial: serial, cpu: max(cpu-p.interval, 0), charged: cpu, examined: p.now, active: p.now - coolsAfter + 4*p.interval}
+		*t = thread{serial: serial, hot: t.hot, cpu: max(cpu-p.interval, 0), charged: cpu, examined: p.now, active: p.now - coolsAfter + 4*p.interval}
 	}
 	ran, unseen := cpu-t.cpu, p.now-t.examined
 	t.cpu, t.examined = cpu, p.now
-	if ran <= 0 {
+	if ran <= 0 && state == Opaque { // only the slower sweep would find it again
 		return p.now-t.active < coolsAfter
+	} else if ran <= 0 {
+		return p.now-t.active < p.patience
 	}
 	if known {
 		t.active = p.now
 	}
-	// A thread that was cold may have run for several ticks before the sweep came to it.
-	estimate := max(p.interval, min(ran, unseen))
+	w := waiter{slot, ran, max(p.interval, min(ran, unseen)), state == Executing, known && t.isUnwatched(span > p.interval) && state != Opaque}
+	if w.unwatched {
+		w.estimate = p.woken(slot, state, ran, span)
+	}
 	if p.table.CPU(slot) > cpu {
-		caught(slot, estimate)
+		p.catch(w, caught)
 	} else {
-		p.waiters = append(p.waiters, waiter{slot, ran, estimate, state == Executing})
+		p.waiters = append(p.waiters, w)
 	}
 	return true
 }
 
-// displaced catches the thread whose core the picker has taken, if any. Questions are dear, so it asks
+// displaced finds the thread whose core the picker has taken, if any. Questions are dear, so it asks
 // only of the likeliest: those in Java, and then those that have just run the most.
-func (p *Picker) displaced(woke time.Time, caught func(int, time.Duration)) {
+func (p *Picker) displaced(woke time.Time) (waiter, bool) {
 	const mostInJava, mostOthers = 8, 3
 	tookItsCore := sync.OnceValue(func() func(int) bool { return p.table.Displaced(woke) })
 	// One that runs again by now was only moving to another core, or making way for another of our threads.
@@ -171,18 +165,16 @@ func (p *Picker) displaced(woke time.Time, caught func(int, time.Duration)) {
 		}
 	}
 	// Nothing makes up for a young thread's missed sample, and it has had little time to wait in odd places.
-	isYoung := func(slot int) bool { return p.threads[slot].catches <= settled }
-	w, ok := draw(p.waiters[:inJava], mostInJava, func(slot int) bool { return isYoung(slot) || isDisplaced(slot) })
+	isYoung := func(w waiter) bool { return p.threads[w.slot].catches <= settled && !w.unwatched }
+	w, ok := draw(p.waiters[:inJava], mostInJava, func(w waiter) bool { return isYoung(w) || isDisplaced(w.slot) })
 	if !ok {
-		w, ok = draw(p.waiters[inJava:], mostOthers, func(slot int) bool { return p.table.Runnable(slot) && isDisplaced(slot) })
+		w, ok = draw(p.waiters[inJava:], mostOthers, func(w waiter) bool { return p.table.Runnable(w.slot) && isDisplaced(w.slot) })
 	}
-	if ok {
-		caught(w.slot, w.estimate)
-	}
+	return w, ok
 }
 
 // draw tests waiters in a random order, which favours those that have run more.
-func draw(waiters []waiter, most int, test func(slot int) bool) (waiter, bool) {
+func draw(waiters []waiter, most int, test func(waiter) bool) (waiter, bool) {
 	for range min(len(waiters), most) {
 		var total time.Duration
 		chosen := 0
@@ -191,7 +183,7 @@ func draw(waiters []waiter, most int, test func(slot int) bool) (waiter, bool) {
 				chosen = i
 			}
 		}
-		if w := waiters[chosen]; test(w.slot) {
+		if w := waiters[chosen]; test(w) {
 			return w, true
 		}
 		waiters = slices.Delete(waiters, chosen, chosen+1)

@@ -15,8 +15,7 @@ static bool may_interrupt(uint16_t slot) {
     if (jprof_threads.slot[slot].vm == 0) {
         return jprof_threads.slot[slot].kind > JPROF_NATIVE;
     }
-    uint32_t state = jprof_thread_state(slot) & ~1U;
-    return state == JPROF_STATE_IN_JAVA || state == JPROF_STATE_IN_VM;
+    return jprof_is_executing(slot);
 }
 
 // The kernel's ticks are thinned to one an interval. Each has nearly the same weight, for the reason
@@ -36,6 +35,7 @@ static void on_tick(struct jprof_watch *watch, uint16_t slot, void *context) {
         int64_t weight = nominal + (watch->owed - nominal) / GAIN;
         if (weight > 0) {
             watch->owed -= weight;
+            watch->ticks_paid = true;
             jprof_capture_self(slot, (struct jprof_charge){.weight = weight}, context, NULL);
         }
     }
@@ -123,9 +123,9 @@ void jprof_sampler_unwatch(uint16_t slot) {
     if (watch->ticking) {
         syscall(SYS_timer_delete, watch->timer);
     }
-    // Ticks are a fair sample without the little that they are behind or ahead.
+    // Once ticks have come, they are a fair sample without the little that they are behind or ahead.
     int64_t owed = atomic_exchange(&watch->owed, 0);
-    if (owed > (watch->ticks_pay ? 4 * (jprof_timers.interval + kernel_tick) : 0)) {
+    if (owed > (watch->ticks_pay && watch->ticks_paid ? 4 * (jprof_timers.interval + kernel_tick) : 0)) {
         jprof_capture_marker(slot, owed, JPROF_UNREACHED);
     }
     struct jprof_charge wall = {
@@ -133,6 +133,6 @@ void jprof_sampler_unwatch(uint16_t slot) {
     if (wall.weight > 0) {
         jprof_capture_weight(slot, wall);
     }
-    watch->ticking = false;
+    watch->ticking = watch->ticks_paid = false;
     watch->by_sampler = watch->ticks_pay = watch->signalled = 0;
 }

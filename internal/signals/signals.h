@@ -20,7 +20,7 @@ struct jprof_watch {
     _Atomic int64_t owed;      // CPU time in Java that the sampler has seen, and no sample carries yet
     _Atomic int64_t owed_wall; // the same for wall time
     _Atomic uint32_t signalled, ticks_pay;
-    bool ticking;
+    bool ticking, ticks_paid;
     int timer;
     int64_t credit;
 };

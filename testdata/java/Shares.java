@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.Pipe;
 import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
@@ -26,6 +27,9 @@ public class Shares {
                 break;
             case "queue":
                 queue(end);
+                break;
+            case "seldom":
+                seldom(seconds);
                 break;
             case "short":
                 alternate(end, null, () -> spin(3_000_000));
@@ -89,6 +93,34 @@ public class Shares {
             threads[i] = Work.start("crowd-" + i, i % 4 == 0 ? one : other);
         }
         Work.join(threads);
+    }
+
+    /** Each of 3,000 threads wakes every few seconds, for a third of a millisecond of the first part. */
+    static void seldom(double seconds) {
+        spinUntil(Work.after(0.1)); // the compilers would not get a core later
+        CompletableFuture<Long> end = new CompletableFuture<>();
+        Runnable work = () -> {
+            while (sleepsUntilBefore(end.join())) {
+                spin(300_000);
+            }
+        };
+        Thread[] threads = new Thread[3000];
+        Arrays.setAll(threads, i -> Work.start("seldom-" + i, () -> Work.measure("first", () -> first(work))));
+        end.complete(Work.after(seconds));
+        while (Work.before(end.join())) {
+            Work.measure("second", () -> second(() -> spin(3_000_000)));
+            Work.sleep(7);
+        }
+        Work.join(threads);
+    }
+
+    static boolean sleepsUntilBefore(long end) {
+        int pause = ThreadLocalRandom.current().nextInt(6000);
+        boolean hasTime = Work.before(end - pause * 1_000_000L);
+        if (hasTime) {
+            Work.sleep(pause);
+        }
+        return hasTime;
     }
 
     /** Threads compute briefly, and spend most of their time waiting for a monitor whose holder sleeps. */
