@@ -14,9 +14,11 @@ type Excerpt struct {
 
 // Excerpt joins the contexts so far to the weights of a tree: t itself, or one from Blank.
 func (t *Tree) Excerpt(weights *Tree) *Excerpt {
-	e := &Excerpt{pairs{keys: t.nodes.keys}, pairs{keys: weights.cells.keys}, make([]byte, 0, 2*len(weights.values)), t.width}
-	for _, v := range weights.values {
-		e.values = binary.AppendUvarint(e.values, uint64(v))
+	e := &Excerpt{pairs{keys: t.nodes.keys}, pairs{keys: weights.cells.keys}, make([]byte, 0, 2*weights.values.len*t.values.width), t.values.width}
+	for c := range weights.Cells() {
+		for _, v := range c.Values {
+			e.values = binary.AppendUvarint(e.values, uint64(v))
+		}
 	}
 	return e
 }

@@ -8,7 +8,7 @@ func (t *Tree) Full() bool { return t.Bytes() > t.limit }
 // Take empties the tree, and returns what it held. From then on, cold contexts fold into folded.
 func (t *Tree) Take(folded Frame) *Tree {
 	taken := *t
-	*t = Tree{width: t.width, limit: t.limit, folded: folded, folds: t.folds + 1}
+	*t = Tree{values: rows{width: t.values.width}, limit: t.limit, folded: folded, folds: t.folds + 1}
 	return &taken
 }
 
@@ -24,6 +24,8 @@ func (t *Tree) Compact() []Node {
 	for keep := len(ranked) / 3; ; keep /= 2 {
 		small, moved := t.fold(totals, ranked[len(ranked)-1-keep])
 		if small.Bytes() <= t.limit/2 || keep == 0 {
+			small.cells = pairs{}
+			t.copyCells(small, moved)
 			small.folds = t.folds + 1
 			*t = *small
 			return moved
@@ -44,8 +46,10 @@ func (t *Tree) totals() []int64 {
 	return totals
 }
 
+// fold makes a tree whose cells have no values yet. That is enough to tell its size.
 func (t *Tree) fold(totals []int64, cold int64) (*Tree, []Node) {
-	return t.rebuild(func(to *Tree, n, parent Node, frame Frame) Node {
+	to := New(t.values.width, t.limit, t.folded)
+	moved := t.copyNodes(func(n, parent Node, frame Frame) Node {
 		if totals[n] > cold {
 			return to.Child(parent, frame)
 		}
@@ -54,4 +58,8 @@ func (t *Tree) fold(totals []int64, cold int64) (*Tree, []Node) {
 		}
 		return to.Child(parent, t.folded)
 	})
+	for c := range t.Cells() {
+		to.cells.intern(uint32(moved[c.Node]), c.Labels)
+	}
+	return to, moved
 }

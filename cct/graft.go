@@ -28,5 +28,5 @@ func (g Graft) Place(n Node) Node {
 
 // Merge adds every cell of another tree that has the same frames and labels.
 func (t *Tree) Merge(other *Tree) {
-	other.copyTo(t, func(to *Tree, _, parent Node, frame Frame) Node { return to.Child(parent, frame) })
+	other.copyCells(t, other.copyNodes(func(_, parent Node, frame Frame) Node { return t.Child(parent, frame) }))
 }

@@ -4,7 +4,7 @@ package cct
 // but it counts among the Folds, since cells do not.
 func (t *Tree) Relabel(replace func(Labels) Labels) {
 	old := *t
-	t.cells, t.values, t.folds = pairs{}, nil, t.folds+1
+	t.cells, t.values, t.folds = pairs{}, rows{width: t.values.width}, t.folds+1
 	for c := range old.Cells() {
 		t.Add(c.Node, replace(c.Labels), c.Values...)
 	}

@@ -20,8 +20,7 @@ const Root Node = 0
 type Tree struct {
 	nodes  pairs // (parent, frame); node n is pair n-1
 	cells  pairs // (node, labels)
-	values []int64
-	width  int
+	values rows
 	limit  int
 	folded Frame
 	folds  int
@@ -30,7 +29,7 @@ type Tree struct {
 // New makes a tree with width values to a cell. Once it holds more than limit bytes, Compact moves
 // the contexts with the least of value 0 into the frame folded.
 func New(width, limit int, folded Frame) *Tree {
-	return &Tree{width: width, limit: limit, folded: folded}
+	return &Tree{values: rows{width: width}, limit: limit, folded: folded}
 }
 
 // Child returns the context of frame when it is called from parent.
@@ -46,12 +45,13 @@ func (t *Tree) Parent(n Node) (Node, Frame) {
 
 // Add charges values to a context.
 func (t *Tree) Add(n Node, labels Labels, values ...int64) {
-	at := t.cells.intern(uint32(n), labels) * t.width
-	if at == len(t.values) {
-		t.values = append(t.values, make([]int64, t.width)...)
+	at := t.cells.intern(uint32(n), labels)
+	if at == t.values.len {
+		t.values.add()
 	}
-	for i, v := range values[:min(len(values), t.width)] {
-		t.values[at+i] += v
+	row := t.values.at(at)
+	for i, v := range values[:min(len(values), len(row))] {
+		row[i] += v
 	}
 }
 
@@ -67,7 +67,7 @@ func (t *Tree) Cells() iter.Seq[Cell] {
 	return func(yield func(Cell) bool) {
 		for i := range t.cells.len() {
 			node, labels := t.cells.at(i)
-			if !yield(Cell{Node(node), labels, t.values[i*t.width : (i+1)*t.width]}) {
+			if !yield(Cell{Node(node), labels, t.values.at(i)}) {
 				return
 			}
 		}
@@ -78,25 +78,23 @@ func (t *Tree) Cells() iter.Seq[Cell] {
 func (t *Tree) Len() int { return t.nodes.len() + 1 }
 
 // Bytes is the memory that the tree's contents take.
-func (t *Tree) Bytes() int { return t.nodes.bytes() + t.cells.bytes() + 8*len(t.values) }
+func (t *Tree) Bytes() int { return t.nodes.bytes() + t.cells.bytes() + 8*t.cells.len()*t.values.width }
 
 // Blank returns a tree to collect weights for Excerpt.
-func (t *Tree) Blank() *Tree { return &Tree{width: t.width} }
+func (t *Tree) Blank() *Tree { return New(t.values.width, 0, 0) }
 
-// rebuild copies the tree, with each node where place puts it, given its parent's new place.
-func (t *Tree) rebuild(place func(to *Tree, n, parent Node, frame Frame) Node) (*Tree, []Node) {
-	to := New(t.width, t.limit, t.folded)
-	return to, t.copyTo(to, place)
-}
-
-func (t *Tree) copyTo(to *Tree, place func(to *Tree, n, parent Node, frame Frame) Node) []Node {
-	moved := make([]Node, t.Len())
+// copyNodes puts each node where place says, given its parent's new place.
+func (t *Tree) copyNodes(place func(n, parent Node, frame Frame) Node) (moved []Node) {
+	moved = make([]Node, t.Len())
 	for n := Root + 1; int(n) < len(moved); n++ {
 		parent, frame := t.Parent(n)
-		moved[n] = place(to, n, moved[parent], frame)
+		moved[n] = place(n, moved[parent], frame)
 	}
+	return moved
+}
+
+func (t *Tree) copyCells(to *Tree, moved []Node) {
 	for c := range t.Cells() {
 		to.Add(moved[c.Node], c.Labels, c.Values...)
 	}
-	return moved
 }

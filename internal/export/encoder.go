@@ -1,9 +1,6 @@
 package export
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/google/pprof/profile"
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -17,13 +14,14 @@ import (
 // encoder defines each thing when a sample first needs it. Ids run from 1, in that order.
 type encoder struct {
 	names    Names
-	labelsOf func(cct.Labels) map[string][]string
+	labelsOf Speller
+	latest   cct.Labels
+	labels   wire.Message // of latest
 
 	strings              map[string]uint64
 	mappings             map[mappingKey]uint64
 	locations, functions ids
-	labels               map[cct.Labels]wire.Message // encoded
-	definitions          wire.Message                // that are not in the file yet
+	definitions          wire.Message // that are not in the file yet
 	body, list           wire.Message
 }
 
@@ -54,7 +52,7 @@ func newEncoder() *encoder {
 }
 
 func (e *encoder) begin(u Update) {
-	e.names, e.labelsOf, e.labels = u.Names, u.Labels, map[cct.Labels]wire.Message{}
+	e.names, e.labelsOf, e.labels = u.Names, u.Labels, e.labels[:0]
 	e.locations.cover(u.Names.table.Len())
 	e.functions.cover(u.Names.table.Functions())
 }
@@ -64,7 +62,7 @@ func appendMessage(to wire.Message, field protowire.Number, values ...uint64) wi
 	return to.Bytes(field, make(wire.Message, 0, 64).Numbers(1, values...))
 }
 
-func (e *encoder) end() { e.names, e.labelsOf, e.labels = Names{}, nil, nil }
+func (e *encoder) end() { e.names, e.labelsOf = Names{}, nil }
 
 func (e *encoder) text(s string) uint64 {
 	index, ok := e.strings[s]
@@ -133,18 +131,15 @@ func (e *encoder) sample(to wire.Message, tree *cct.Excerpt, cell cct.Cell) wire
 	return to.Bytes(wire.SampleField, e.body)
 }
 
+// labelSet keeps only the latest, which most samples share with the one before.
 func (e *encoder) labelSet(id cct.Labels) wire.Message {
-	encoded, ok := e.labels[id]
-	if !ok {
-		set := e.labelsOf(id)
-		for _, key := range slices.Sorted(maps.Keys(set)) {
-			for _, value := range set[key] {
-				encoded = appendMessage(encoded, wire.LabelField, e.text(key), e.text(value))
-			}
-		}
-		e.labels[id] = encoded
+	if id != e.latest || len(e.labels) == 0 {
+		e.latest, e.labels = id, e.labels[:0]
+		e.labelsOf(id, func(key, value string) {
+			e.labels = appendMessage(e.labels, wire.LabelField, e.text(key), e.text(value))
+		})
 	}
-	return encoded
+	return e.labels
 }
 
 func (e *encoder) header(p *profile.Profile) (to wire.Message) {

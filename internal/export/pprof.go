@@ -21,8 +21,11 @@ type Update struct {
 	// Anew says that the numbers of frames or labels may have changed, and that Added is all from the start.
 	Anew   bool
 	Names  Names
-	Labels func(cct.Labels) map[string][]string
+	Labels Speller
 }
+
+// Speller calls each with every label of a set.
+type Speller func(id cct.Labels, each func(key, value string))
 
 // File is a gzipped profile in memory. It is ready for use as its zero value.
 type File struct {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"jprof/cct"
+	"jprof/internal/export"
 	"jprof/internal/frames"
 	"jprof/internal/schema"
 )
@@ -179,17 +180,17 @@ func (l *labels) withClass(base cct.Labels, signature []byte) cct.Labels {
 }
 
 // pprof returns a function that spells out the sets so far.
-func (l *labels) pprof() func(cct.Labels) map[string][]string {
+func (l *labels) pprof() export.Speller {
 	frozen := labels{texts: l.texts, sets: l.sets}
 	if len(l.blanks) > 0 { // only those change
 		frozen.sets = slices.Clone(l.sets)
 	}
-	return l.scopes.pprof(func(id cct.Labels) map[string][]string {
-		kind, name := frozen.threadOf(id)
-		spelt := map[string][]string{schema.ThreadLabel: {name}, schema.ThreadKindLabel: {kind}}
-		for base, text := frozen.last(id); base != noBase; base, text = frozen.last(base) {
-			spelt[text.key] = []string{text.value}
+	return l.scopes.pprof(func(id cct.Labels, each func(key, value string)) {
+		base, text := frozen.last(id)
+		for ; base != noBase; base, text = frozen.last(base) {
+			each(text.key, text.value)
 		}
-		return spelt
+		each(schema.ThreadLabel, text.value)
+		each(schema.ThreadKindLabel, text.key)
 	})
 }

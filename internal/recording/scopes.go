@@ -1,9 +1,11 @@
 package recording
 
 import (
+	"maps"
 	"slices"
 
 	"jprof/cct"
+	"jprof/internal/export"
 	"jprof/internal/sample"
 	"jprof/internal/schema"
 )
@@ -49,19 +51,23 @@ func (s *scopes) find(base cct.Labels, own sample.Labels) cct.Labels {
 }
 
 // pprof extends a function that spells out the other sets to the scopes so far.
-func (s *scopes) pprof(spell func(cct.Labels) map[string][]string) func(cct.Labels) map[string][]string {
+func (s *scopes) pprof(spell export.Speller) export.Speller {
 	all := s.all // it only grows, or is replaced
-	return func(id cct.Labels) map[string][]string {
+	return func(id cct.Labels, each func(key, value string)) {
 		if id&scoped == 0 {
-			return spell(id)
+			spell(id, each)
+			return
 		}
-		spelt := spell(all[id&^scoped].base)
+		spell(all[id&^scoped].base, each)
+		own := map[string]string{} // of two with one key, the later holds
 		for key, value := range all[id&^scoped].own.All() {
 			if slices.Contains(schema.Labels, key) {
 				key = schema.ProgramLabelPrefix + key
 			}
-			spelt[key] = []string{value}
+			own[key] = value
 		}
-		return spelt
+		for _, key := range slices.Sorted(maps.Keys(own)) {
+			each(key, own[key])
+		}
 	}
 }
