@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
 
 	"jprof/internal/control"
 	"jprof/internal/recording"
+	"jprof/internal/session"
 	"jprof/internal/shim"
 )
 
@@ -55,7 +55,6 @@ func (r *recorder) begin(p *plan) error {
 	case r.running != nil:
 		return errors.New("jprof attach or jprof top is recording it; try again when that has ended")
 	}
-	debug.SetGCPercent(100) // after a rest
 	if err := p.session.Start(!r.sinceLaunch); err != nil {
 		return err
 	}
@@ -255,14 +254,10 @@ func (r *recorder) exit() (guests map[*guest]bool) {
 	return guests
 }
 
-// rest gives an idle agent's memory back, and turns off the collection that Go would otherwise run
-// every two minutes.
 func (r *recorder) rest() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.running != nil || r.exiting {
-		return
+	if r.running == nil && !r.exiting {
+		session.Rest()
 	}
-	debug.SetGCPercent(-1)
-	debug.FreeOSMemory()
 }

@@ -24,7 +24,8 @@ import (
 	"jprof/internal/sample"
 )
 
-const ringSize = C.JPROF_RING_SIZE
+// A ring is rewound when it is empty, so as a rule it uses only its first pages.
+const ringSize, usualUse = C.JPROF_RING_SIZE, 3 << 20
 
 var rings = &C.jprof_rings
 
@@ -61,19 +62,6 @@ func Touch() {
 
 // Release gives the rings' pages back to the kernel, once the table is closed and they are drained.
 func Release() { _ = unix.Madvise(memory, unix.MADV_DONTNEED) }
-
-// Trim gives back the pages that only a backlog has used. It first claims them as a writer would, so
-// it passes over a ring that is not empty.
-func Trim() {
-	const kept = 4 << 20
-	for i := range int(rings.count) {
-		cursors := (*atomic.Uint64)(unsafe.Pointer(&rings.ring[i].cursors))
-		if cursors.CompareAndSwap(0, ringSize<<32|kept) {
-			_ = unix.Madvise(memory[i*ringSize:][kept:ringSize], unix.MADV_DONTNEED)
-			release(cursors, ringSize)
-		}
-	}
-}
 
 // Resident is the memory that the rings take, in bytes.
 func Resident() int {
@@ -116,6 +104,8 @@ func Drain(to Reader) (whole bool) {
 
 func drain(ring []byte, cursors *atomic.Uint64, tail, head uint32, to Reader) bool {
 	var s sample.Record
+	held := tail // from here to tail, the ring has been read and is not the writers' yet
+	defer func() { giveBack(ring, cursors, held, tail) }()
 	for tail != head {
 		offset := tail % ringSize
 		record := (*C.struct_jprof_record)(unsafe.Pointer(&ring[offset]))
@@ -133,9 +123,24 @@ func drain(ring []byte, cursors *atomic.Uint64, tail, head uint32, to Reader) bo
 		}
 		tail += uint32(record.size)
 		stamp.Store(0)
-		release(cursors, tail)
+		if tail%ringSize < usualUse || tail-held >= 1<<20 {
+			giveBack(ring, cursors, held, tail)
+			held = tail
+		}
 	}
 	return true
+}
+
+// giveBack passes what has been read to the writers, and first to the kernel the pages that only a backlog uses.
+func giveBack(ring []byte, cursors *atomic.Uint64, from, to uint32) {
+	if from == to {
+		return
+	}
+	page := uint32(os.Getpagesize())
+	if start, end := max((from%ringSize+page-1)&-page, usualUse), (from%ringSize+to-from)&-page; start < end {
+		_ = unix.Madvise(ring[start:end], unix.MADV_DONTNEED)
+	}
+	release(cursors, to)
 }
 
 func release(cursors *atomic.Uint64, tail uint32) {

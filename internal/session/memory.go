@@ -23,7 +23,6 @@ func (t *thrift) tend() {
 		return
 	}
 	t.last = time.Now()
-	capture.Trim()
 	live := measure("/gc/heap/live:bytes")
 	if percent := int(min(max(100*garbage/(1+live), least), 100)); percent != t.percent {
 		t.percent = percent
@@ -34,6 +33,19 @@ func (t *thrift) tend() {
 		t.freed = t.last
 		shim.Go(debug.FreeOSMemory)
 	}
+}
+
+// begin undoes a Rest.
+func (t *thrift) begin() {
+	t.percent = 100
+	debug.SetGCPercent(t.percent)
+}
+
+// Rest gives an idle agent's memory back, and turns off the collection that Go would otherwise run
+// every two minutes, until a session starts.
+func Rest() {
+	debug.SetGCPercent(-1)
+	debug.FreeOSMemory()
 }
 
 // memoryInUse is what Go holds, and the rings.

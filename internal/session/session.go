@@ -55,6 +55,7 @@ func Prepare(c options.Config) (*Session, error) {
 
 // Start begins to sample a live VM. Late says that it ran for a while before the agent was loaded.
 func (s *Session) Start(late bool) error {
+	s.thrift.begin()
 	started := make(chan error)
 	shim.Go(func() {
 		err := errors.New("the profiler has failed")
