@@ -68,14 +68,14 @@ func TestAllocatedBytes(t *testing.T) {
 	jvmtest.Use(t).Since(t, 11)
 	for _, collector := range []string{"G1", "Serial"} {
 		run(t, collector, func(t *testing.T) {
-			// 12,800 samples of each size are off by 0.9% by chance.
-			p := jvmtest.Java{Options: "events=alloc", Args: []string{"-XX:+Use" + collector + "GC", "-Xmx256m", "Allocations", "sizes", "800"}}.Run(t)
+			// 32,000 samples of each size are off by 0.6% by chance, and JDK 11's by 2.6% more.
+			p := jvmtest.Java{Options: "events=alloc", Args: []string{"-XX:+Use" + collector + "GC", "-Xmx256m", "Allocations", "sizes", "2000"}}.Run(t)
 			stacks := p.Stacks()
 			for method, class := range map[string]string{"small": "int[]", "medium": "long[]", "large": "byte[]"} {
 				checkClose(t, method, labelled(stacks.With("Allocations."+method), schema.ClassLabel, class).Sum(schema.AllocSpace), p.Truth(method), 5)
 			}
-			checkClose(t, "small objects", stacks.With("Allocations.small").Sum(schema.AllocObjects), 800<<17, 5)
-			if removable := p.Truth("removable"); removable > 800*24<<18/4 {
+			checkClose(t, "small objects", stacks.With("Allocations.small").Sum(schema.AllocObjects), 2000<<17, 5)
+			if removable := p.Truth("removable"); removable > 2000*24<<18/4 {
 				t.Errorf("escape analysis has left %v bytes", removable)
 			}
 		})

@@ -12,15 +12,22 @@ public class Names {
         }
         Work.join(Work.start(ODD, () -> new Inner().\uD835\uDC9Cb(new long[0], "")));
         Work.join(Work.start("before", () -> {
-            Work.spin(100_000_000);
+            spin();
             Thread.currentThread().setName("renamed at length, caf\u00e9");
-            Work.spin(100_000_000);
+            spin();
         }));
+    }
+
+    /** Before JDK 10, only a loop over a long has a safepoint. */
+    static void spin() {
+        for (long i = 0; i < 1000; i++) {
+            Work.spin(100_000);
+        }
     }
 
     static class Inner {
         void \uD835\uDC9Cb(long[] numbers, String text) {
-            Work.spin(100_000_000); // the test looks for this line
+            spin(); // the test looks for this line
         }
     }
 }
