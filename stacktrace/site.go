@@ -142,6 +142,9 @@ func (t *Tracer) decodeScopes(s *site, scopes ...hotspot.Scope) {
 	for _, scope := range scopes {
 		t.lines = append(t.lines, t.table.Line(scope.Method.Function, scope.Method.Line(scope.BCI)))
 		s.method, s.since = scope.Method, s.since.Latest(scope.Method.Since)
+		if scope.Method.Recurs() { // code can outlive its class, and then names whatever has taken its place
+			s.since = t.vm.Now()
+		}
 	}
 	s.java, s.frame = true, t.table.Add(frames.Frame{Kind: frames.Java, Lines: t.lines})
 }
