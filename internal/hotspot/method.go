@@ -17,12 +17,12 @@ type Method struct {
 	// Since is when the method was first read, or zero if its class is never unloaded.
 	Since sample.Epoch
 
-	code, codeSize uint64
-	lines          []frames.LineStart
-	class          *classHistory
-	identity       []byte
-	round          uint64
-	gone           bool
+	code, codeSize   uint64
+	lines            []frames.LineStart
+	class            *classHistory
+	identity         []byte
+	round            uint64
+	gone, unloadable bool
 }
 
 // classHistory is what has been seen of all classes of one name.
@@ -52,6 +52,15 @@ func (vm *VM) Method(addr uint64) (*Method, error) {
 	}
 	vm.methods[addr] = m
 	return m, nil
+}
+
+// methodOfBlob is Method for a blob, which may be newer than this round's check of what was at addr.
+// The result is kept with the blob's sites, so a stale one would misname all its later samples.
+func (vm *VM) methodOfBlob(addr uint64) (*Method, error) {
+	if m := vm.methods[addr]; m != nil && (m.Recurs() || m.unloadable && vm.Now().Unloads > m.Since.Unloads) {
+		m.round = vm.round - 1
+	}
+	return vm.Method(addr)
 }
 
 // HasMethod reports whether m is still where it was read.
@@ -91,8 +100,8 @@ func (vm *VM) readMethod(addr uint64) *Method {
 		return nil
 	}
 	className := vm.symbol(vm.get(class, vm.className))
-	m.Function = frames.JavaFunction(className,
-		vm.symbol(vm.poolSymbol(pool, vm.get(body, vm.nameIndex))), descriptor, vm.sourceFile(pool, class))
+	name := vm.symbol(vm.poolSymbol(pool, vm.get(body, vm.nameIndex)))
+	m.Function = frames.JavaFunction(className, name, descriptor, vm.sourceFile(pool, class))
 	m.Native = vm.mem.Uint(addr+vm.accessFlags.offset, 2)&nativeFlag != 0
 	m.code, m.codeSize = body+vm.constMethodSize, vm.get(body, vm.codeSize)
 	if vm.get(body, vm.constFlags)&hasLines != 0 {
@@ -100,9 +109,10 @@ func (vm *VM) readMethod(addr uint64) *Method {
 	}
 	// The boot loader's classes stay, apart from those that the VM makes for lambdas and method handles.
 	if vm.get(vm.get(class, vm.classLoaderData), vm.loader) != 0 || strings.Contains(className, "Lambda") || strings.Contains(className, "+") {
-		m.Since = vm.Now()
+		m.Since, m.unloadable = vm.Now(), true
 	}
-	if !vm.sameMethod(m) {
+	// Another class may have come and gone while this was read.
+	if !vm.sameMethod(m) || !bytes.HasSuffix(m.identity, []byte(className+name)) {
 		return nil
 	}
 	if m.class = vm.classes[className]; m.class == nil {

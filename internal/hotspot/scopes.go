@@ -39,7 +39,7 @@ func (vm *VM) Scopes(to []Scope, b *Blob, pc uint64) (scopes []Scope, exact bool
 		return nil, false, ErrNoCode
 	}
 	if scope == 0 {
-		m, err := vm.Method(b.debug.method)
+		m, err := vm.methodOfBlob(b.debug.method)
 		return append(to, Scope{m, -1}), exact, err
 	}
 	for range maxInlineDepth {
@@ -49,7 +49,7 @@ func (vm *VM) Scopes(to []Scope, b *Blob, pc uint64) (scopes []Scope, exact bool
 		if vm.mem.Err() != nil || index == 0 || caller >= scope {
 			break
 		}
-		m, err := vm.Method(addr)
+		m, err := vm.methodOfBlob(addr)
 		if err != nil {
 			return nil, false, err
 		}
