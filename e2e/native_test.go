@@ -31,7 +31,7 @@ func TestNativeFrames(t *testing.T) {
 func TestDeletedLibraryKeepsItsExportedNames(t *testing.T) {
 	jvmtest.Once(t)
 	t.Parallel()
-	java := natives(t, jvmtest.Java{Options: "interval=1ms"}, "deleted", "0.5")
+	java := natives(t, jvmtest.Java{Options: "interval=1ms"}, "deleted", "1")
 	library, err := os.ReadFile(java.Args[1])
 	if java.Args[1] = filepath.Join(t.TempDir(), "unpacked.so"); err != nil || os.WriteFile(java.Args[1], library, 0o755) != nil {
 		t.Fatal("cannot copy the library")

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"jprof/internal/control"
 	"jprof/internal/jvmtest"
 )
 
@@ -25,7 +26,9 @@ func (sh *shell) refuses(s *service, texts ...string) {
 		sh.t.Errorf("the agent is loaded, or files are left: %q", names(sh.t, sh.dir))
 	}
 	_ = s.Cmd.Process.Signal(syscall.SIGCONT)
-	if _, err := os.Stat(s.inTmp(".java_pid" + s.id)); err == nil {
+	// A JVM that was killed may have left a socket under the same id, but none that listens.
+	if socket, _, err := control.Dial(s.inTmp(".java_pid" + s.id)); err == nil {
+		_ = socket.Close()
 		sh.t.Error("the JVM has had a signal")
 	}
 	s.checkUnharmed()

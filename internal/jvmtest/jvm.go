@@ -1,5 +1,5 @@
 // Package jvmtest runs real JVMs under the agent, for tests. JAVA_HOME chooses the JDK. It may import
-// only schema.
+// only control and schema.
 package jvmtest
 
 import (
@@ -19,6 +19,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"jprof/internal/control"
 )
 
 // Root is the repository's folder.
@@ -194,6 +196,13 @@ func (j Java) Start(t testing.TB) *Process {
 	if err := p.Cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
+	// A killed JVM leaves its sockets, which another user's JVM with the same id could not replace.
+	t.Cleanup(func() {
+		namespace, _ := os.Stat("/proc/self/ns/pid")
+		pid := p.Cmd.Process.Pid
+		_ = os.Remove(filepath.Join(control.Folder, fmt.Sprint(".java_pid", pid)))
+		_ = os.Remove(filepath.Join(control.Folder, control.SocketName(namespace.Sys().(*syscall.Stat_t).Ino, pid)))
+	})
 	return p
 }
 
