@@ -102,8 +102,9 @@ func (t *Tracer) stubCallers(s *site, at spot) iter.Seq[cursor] {
 		const maxScan = 48 * 8
 		if s.blob.IsAdapter() {
 			// What else an adapter has on the stack is mostly unwritten, so a search would find old addresses.
+			// Around a call, even its top word is.
 			from := at.sp + t.spilled(s.code, at.pc)
-			_ = t.adapterCallers(yield, at) && t.patchedCallers(yield, at) &&
+			_ = (at.registersAt == 0 || t.adapterCallers(yield, at)) && t.patchedCallers(yield, at) &&
 				t.nearest(yield, from, from+8*8, 8, func(uint64) uint64 { return at.fpAt })
 			return
 		}
