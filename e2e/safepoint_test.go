@@ -40,6 +40,9 @@ func TestSplitOverMoreThreadsThanAreStopped(t *testing.T) {
 		"alone": {}, "JDWP before": {Before: debugger}, "JDWP after": {Args: debugger}, "unknown layout": {Hook: "unknown"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if java.Hook != "" { // on each JDK, the debugger leads to the same fallback
+				jvmtest.Once(t)
+			}
 			// The total lacks what each thread uses after its last sample, and ticks wait for a core here.
 			java.Options = "engine=safepoint,threads=1,interval=1ms"
 			checkSplit(t, java, "crowd", 3, 12)

@@ -64,7 +64,7 @@ func TestMisleadingPrograms(t *testing.T) {
 	for name, privilege := range privileges {
 		for _, way := range append([]string{"periodic 1000", "crowd"}, misleading...) {
 			t.Run(name+"/"+way, func(t *testing.T) {
-				if way == "crowd" || way == "kernel" || strings.HasPrefix(way, "periodic") { // these mislead only timers
+				if way == "crowd" || way == "short" || way == "kernel" || strings.HasPrefix(way, "periodic") { // these mislead only timers
 					jvmtest.Once(t)
 				}
 				checkSplit(t, jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, way, 2, 6)
