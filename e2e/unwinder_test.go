@@ -72,6 +72,18 @@ func TestBetweenFrames(t *testing.T) {
 	}
 }
 
+func TestFramesThatAreBeingDeoptimised(t *testing.T) {
+	t.Parallel()
+	args := slices.Concat(jvmtest.Mixed, []string{"-XX:-OmitStackTraceInFastThrow", "-XX:-TieredCompilation", "-Xbatch", "Traps", "1.2"})
+	stacks := jvmtest.Java{Options: "interval=100us", Args: args}.Run(t).Stacks().On("main")
+	atLeast(t, 99, stacks.With("Deoptimization::unpack_frames"), "have their callers", has("Traps.main"))
+	impossible := regexp.MustCompile(`Traps.\w+A .*Traps.\w+B\b|Traps.\w+B .*Traps.\w+A\b`)
+	atLeast(t, 100, stacks, "are possible", func(s jvmtest.Stack) bool { return !impossible.MatchString(strings.Join(s.Functions, " ")) })
+	atLeast(t, 99.5, stacks, "lack only the frames that are being replaced", func(s jvmtest.Stack) bool {
+		return whole(s) || s.Has("Traps.main", schema.Unresolved("deoptimising method"))
+	})
+}
+
 func TestLeafCallWithoutAnchor(t *testing.T) {
 	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
 		stacks := shares(jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, "clock", "1").Run(t).Stacks().On("main")

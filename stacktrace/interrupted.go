@@ -69,6 +69,10 @@ func (t *Tracer) inGenerated(at spot) error {
 		if s.kind == thawSite {
 			return t.guess(func(yield func(cursor) bool) { yield(cursor{pc: at.pc, sp: at.sp, usp: at.sp}) })
 		}
+		// Some unknown number of the new frames is on the stack, with old words where their methods will be.
+		if s.blob.Kind == hotspot.DeoptimiserBlob && t.sample.Rebuilding > 0 {
+			return errRebuilt
+		}
 		return t.guess(t.stubCallers(s, at))
 	}
 	if at.registersAt == registersAt && !t.sameCode(at.pc, t.sample.Code) {

@@ -24,7 +24,7 @@ func (t *Tracer) stub(at *cursor, s *site) (cursor, error) {
 		t.guessed = len(t.steps)
 		// The interpreted frames that replace a compiled one are linked before they get their methods.
 		for range min(t.sample.Rebuilding, MaxDepth) {
-			t.steps[len(t.steps)-1].frame = t.table.Unresolved("deoptimising method")
+			t.steps[len(t.steps)-1].frame = t.table.Unresolved(errRebuilt.Error())
 			next = t.interpretedCaller(t.word(next.fpAt))
 		}
 	}

@@ -15,6 +15,7 @@ var (
 	errBroken    = errors.New("unknown frame")
 	errNative    = errors.New("native frames")
 	errFrozen    = errors.New("frozen callers")
+	errRebuilt   = errors.New("deoptimising method")
 )
 
 // arrival says how a walk came to a frame, and so how much its pc has to prove.
