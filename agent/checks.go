@@ -37,7 +37,13 @@ type checker struct {
 	traces  map[int]*stacktrace.Trace
 	main    int
 	kept    []sample.Sample
-	oracle  sync.Map // by the weight that marks a sample: a channel with JVMTI's frames
+	oracle  sync.Map // an answer, by the weight that marks its sample
+}
+
+// answer is JVMTI's frames of a thread that waits until its sample has been traced.
+type answer struct {
+	want   []string
+	traced chan struct{}
 }
 
 func init() {
@@ -90,9 +96,8 @@ func (c *checker) Sample(s *sample.Record) {
 	case hook == "full":
 		compare(c.tracer.Stack(leaf, false), c.tracer.Stack(c.tracer.Trace(&s.Sample, &stacktrace.Trace{}).Leaf, false))
 	case marked:
-		if want := <-expected.(chan []string); len(want) > 0 {
-			compare(c.tracer.Stack(leaf, true), want)
-		}
+		close(expected.(answer).traced)
+		compare(c.tracer.Stack(leaf, true), expected.(answer).want)
 	case hook == "save" && (s.Slot == c.main || s.Mounted != 0):
 		c.save(s.Sample)
 	}
@@ -132,15 +137,19 @@ func (c *checker) consult() {
 		}
 		// JVMTI's walk comes first: on JDK 8 and 11, only that waits for the thread to stop.
 		trace, _ := env.Trace(thread, buffer)
-		expected := make(chan []string, 1)
-		c.oracle.Store(mark, expected)
-		slot.Copy(mark)
-		C.jprof_ResumeThread(C.jthread(thread))
-		var want []string
+		a := answer{traced: make(chan struct{})}
 		for _, f := range trace {
 			function, lines, _ := env.Method(f.Method)
-			want = append(want, replay.Describe(function, frames.LineAt(lines, int(max(f.BCI, 0)))))
+			a.want = append(a.want, replay.Describe(function, frames.LineAt(lines, int(max(f.BCI, 0)))))
 		}
-		expected <- want
+		// With so many safepoints, their sweeper would free the code of a thread that had gone on.
+		if c.oracle.Store(mark, a); len(trace) > 0 && slot.Copy(mark) {
+			capture.Wake()
+			select {
+			case <-a.traced:
+			case <-time.After(time.Second): // the recording has ended
+			}
+		}
+		C.jprof_ResumeThread(C.jthread(thread))
 	}
 }

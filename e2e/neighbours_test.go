@@ -41,6 +41,7 @@ func TestBesideAnotherGoLibrary(t *testing.T) {
 func TestCheckedJNIFindsNoMisuse(t *testing.T) {
 	warnings := func(p *jvmtest.Process) []string {
 		all := regexp.MustCompile(`(?im)^(warning|fatal|jprof: the profiler has failed).*`).FindAllString(p.Stdout.String()+p.Stderr.String(), -1)
+		slices.Sort(all) // a timer brings those about signals
 		return slices.DeleteFunc(all, regexp.MustCompile(`^Warning: SIG(SEGV|BUS|FPE|ILL) handler`).MatchString)
 	}
 	for _, options := range []string{"events=cpu+wall+alloc+live+lock", "engine=safepoint,stacks=jvmti"} {
