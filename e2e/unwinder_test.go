@@ -84,6 +84,11 @@ func TestFramesThatAreBeingDeoptimised(t *testing.T) {
 	})
 }
 
+func TestLoopOnItsWayToASafepoint(t *testing.T) {
+	stacks := jvmtest.Java{Options: "interval=100us", Args: slices.Concat(jvmtest.Mixed, []string{"-Xbatch", "Polls", "5000"})}.Run(t).Stacks()
+	atLeast(t, 90, stacks.On("main").With("SafepointBlob"), "have the loop's frame", has("Polls.viaInterpreted", "Polls.loop", "SafepointBlob"))
+}
+
 func TestLeafCallWithoutAnchor(t *testing.T) {
 	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
 		stacks := shares(jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, "clock", "1").Run(t).Stacks().On("main")

@@ -49,7 +49,9 @@ func (t *Tracer) compiledCallers(b *hotspot.Blob, at spot) iter.Seq[cursor] {
 		}
 		// The prologue is no spill, and that of an OSR method can be anywhere.
 		body, below := max(b.Complete, b.Start), func(slot uint64) uint64 { return slot - 8 }
-		if b.OSR && at.pc >= b.Entry {
+		if b.Kind == hotspot.CompiledBlob && at.pc >= b.Stubs {
+			body = at.pc // C1's exception handler ends in a halt that saves registers
+		} else if b.OSR && at.pc >= b.Entry {
 			body = b.Entry + 32
 		}
 		spilled := t.spilled(body, at.pc) + popped
@@ -108,6 +110,10 @@ func (t *Tracer) stubCallers(s *site, at spot) iter.Seq[cursor] {
 				t.nearest(yield, from, from+8*8, 8, func(uint64) uint64 { return at.fpAt })
 			return
 		}
+		if s.blob.HandlesPolls() && t.code(s.code, 1)[0] == opPushRBX {
+			yield(t.poller(s, at))
+			return
+		}
 		// The barrier at a method's entry pushes a word before it builds its frame.
 		head, padded := bytes.CutPrefix(t.code(s.code, 16), pushMinusOne)
 		linksFP := head[0] == opPushFP && setsFP(head[1:])
@@ -138,6 +144,19 @@ func (t *Tracer) stubCallers(s *site, at spot) iter.Seq[cursor] {
 			}
 		}
 	}
+}
+
+// poller is the frame that a trap has sent to the stub s, with no return address. The stub begins with
+// "push rbx; push rbp; mov rbp, rsp", and only later writes that address over the first word.
+func (t *Tracer) poller(s *site, at spot) cursor {
+	switch pushed := at.pc - s.code; {
+	case pushed <= 2:
+		return returningTo(t.sample.Poll, at.sp+8*pushed, at.fpAt, fromJava)
+	case t.code(at.pc, 1)[0] == opReturn:
+		return returningTo(t.sample.Poll, at.sp+8, at.fpAt, fromJava)
+	}
+	fp, _ := t.peek(at.fpAt)
+	return returningTo(t.sample.Poll, fp+16, fp, fromJava)
 }
 
 // stubReturn is through for a slot that is known to hold the return address. That may lead to the

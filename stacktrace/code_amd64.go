@@ -21,12 +21,13 @@ var contextIndex = [16]uint64{13, 14, 12, 11, 15, 10, 9, 8, 0, 1, 2, 3, 4, 5, 6,
 
 // Instructions that HotSpot's frames are made and unmade with.
 const (
-	opPushFP = 0x55
-	opPopFP  = 0x5d
-	opPopRDX = 0x5a
-	opLeave  = 0xc9
-	opReturn = 0xc3
-	opCall   = 0xe8
+	opPushRBX = 0x53
+	opPushFP  = 0x55
+	opPopFP   = 0x5d
+	opPopRDX  = 0x5a
+	opLeave   = 0xc9
+	opReturn  = 0xc3
+	opCall    = 0xe8
 )
 
 var (

@@ -17,8 +17,8 @@ func (t *Tracer) decodeCompiled(s *site, pc uint64) error {
 // compiled steps over a frame of C1, C2 or a native method's wrapper. An OSR frame needs nothing
 // more, since it takes the place of the interpreted one.
 func (t *Tracer) compiled(at *cursor, s *site) (cursor, error) {
-	b := s.blob
-	if b.IsDeoptHandler(at.pc) {
+	b, deoptimised := s.blob, s.blob.IsDeoptHandler(at.pc)
+	if deoptimised {
 		original, err := t.siteAt(t.word(at.usp+b.OriginalPC), true)
 		if err != nil || original.blob != b {
 			return cursor{}, errBroken
@@ -34,7 +34,7 @@ func (t *Tracer) compiled(at *cursor, s *site) (cursor, error) {
 		return cursor{}, errDone
 	}
 	t.decoded(s, true)
-	if at.arrival == fromLeaf && b.Kind == hotspot.CompiledBlob {
+	if at.arrival == fromLeaf && b.Kind == hotspot.CompiledBlob && !deoptimised {
 		// Around a leaf call, the code may have put more on the stack.
 		return ended(t.guess(t.compiledCallers(b, spot{at.pc, at.usp, at.fpAt, 0})))
 	}

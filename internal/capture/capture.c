@@ -200,6 +200,7 @@ void jprof_capture_self(uint16_t slot, struct jprof_charge charge, const void *c
     uintptr_t vm = jprof_threads.slot[slot].vm;
     if (vm != 0) {
         read_anchor(vm, &draft.context[ANCHOR]);
+        draft.poll = member(vm, jprof_layout.poll);
         draft.charge.flags |= jprof_thread_state(slot) == JPROF_STATE_IN_JAVA ? JPROF_IN_JAVA : 0;
         // Native code may run on a stack of its own, or handle a signal on one.
         if (!bound(&draft, vm, sp)) {

@@ -156,7 +156,7 @@ struct jprof_thread_record {
 // capture.c: samples.
 
 struct jprof_layout {
-    uint64_t env, state, anchor, stack_base, stack_size, deopt_array, deopt_count, object, virtual_thread;
+    uint64_t env, state, anchor, stack_base, stack_size, deopt_array, deopt_count, poll, object, virtual_thread;
     uint64_t allocated, allocation_start, allocation_top, pending_monitor, running_id;
     bool known, object_is_handle, compressed, coloured, forwarding;
     uint64_t base, shift, bad_mask;
@@ -216,7 +216,7 @@ struct jprof_sample {
     struct jprof_record record;
     struct jprof_charge charge;
     uint32_t name_size, labels_size, detail_size, stack_size;
-    uint64_t unloads, collections, rebuilding, code, low, base;
+    uint64_t unloads, collections, rebuilding, poll, code, low, base;
     uint64_t mounted; // the id of the virtual thread that the name is of, or 0
     uint64_t context[JPROF_REGISTERS + 3];
 };

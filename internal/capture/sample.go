@@ -47,7 +47,7 @@ func decode(s *sample.Record, record []byte) {
 		Epoch:       sample.Epoch{Unloads: uint64(c.unloads), Collections: uint64(c.collections)},
 		Context:     *(*sample.Context)(unsafe.Pointer(&c.context)),
 		Interrupted: has(C.JPROF_INTERRUPTED), InJava: has(C.JPROF_IN_JAVA), Truncated: has(C.JPROF_TRUNCATED), Unmounted: has(C.JPROF_UNMOUNTED),
-		Rebuilding: uint64(c.rebuilding), Code: uint64(c.code), Low: uint64(c.low), Base: uint64(c.base),
+		Rebuilding: uint64(c.rebuilding), Poll: uint64(c.poll), Code: uint64(c.code), Low: uint64(c.low), Base: uint64(c.base),
 		Stack: words(rest[(c.detail_size+7)&^7:][:c.stack_size]),
 	}
 }
@@ -81,7 +81,7 @@ func SetLayout(l Layout) {
 		state: u(t.State), anchor: u(t.Anchor), stack_base: u(t.StackBase), stack_size: u(t.StackSize),
 		allocated: u(t.Allocated), allocation_start: u(t.AllocationStart),
 		allocation_top: u(t.AllocationTop), pending_monitor: u(t.PendingMonitor), running_id: u(t.RunningID),
-		deopt_array: u(t.DeoptArray), deopt_count: u(t.DeoptCount),
+		deopt_array: u(t.DeoptArray), deopt_count: u(t.DeoptCount), poll: u(t.Poll),
 		object: u(t.Object), virtual_thread: u(t.VirtualThread), object_is_handle: C.bool(t.ObjectIsHandle),
 		compressed: C.bool(h.Compressed), coloured: C.bool(h.Coloured), forwarding: C.bool(h.Forwarding),
 		base: u(h.Base), shift: u(h.Shift), bad_mask: u(h.BadMask),

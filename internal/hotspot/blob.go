@@ -191,5 +191,8 @@ func (vm *VM) readNmethod(b *Blob) {
 	b.debug = vm.findDebugData(addr)
 }
 
+// HandlesPolls reports whether compiled code goes to the blob to wait at a safepoint.
+func (b *Blob) HandlesPolls() bool { return b.Name == "SafepointBlob" }
+
 // IsAdapter reports whether the blob passes arguments between interpreted and compiled methods.
 func (b *Blob) IsAdapter() bool { return strings.HasSuffix(b.Name, "adapters") }

@@ -27,7 +27,7 @@ type layout struct {
 	symbolLength, symbolBody                                                 field
 	tlab, tlabStart, tlabTop, allocated, pendingMonitor, runningID           field
 	threadState, threadAnchor, stackBase, stackSize, osThread                field
-	threadID, threadObject, virtualThread, deoptArray, deoptCount            field
+	threadID, threadObject, virtualThread, deoptArray, deoptCount, poll      field
 	oopBase, oopShift, zGlobals, zBadMask, zLoadBadMask                      field
 	xGlobals, xBadMask                                                       field
 	flags, flagCount, flagName, flagValue, flagOrigin                        field
@@ -133,6 +133,7 @@ func (l *layout) rows() []row {
 		{&l.runningID, "?JavaThread::_monitor_owner_id"},
 		{&l.deoptArray, "JavaThread::_vframe_array_head"},
 		{&l.deoptCount, "vframeArray::_frames"},
+		{&l.poll, "JavaThread::_saved_exception_pc"},
 
 		{&l.oopBase, "CompressedOops::_base|CompressedOops::_narrow_oop._base|Universe::_narrow_oop._base"},
 		{&l.oopShift, "CompressedOops::_shift|CompressedOops::_narrow_oop._shift|Universe::_narrow_oop._shift"},

@@ -14,6 +14,7 @@ type ThreadLayout struct {
 	RunningID                           uint64 // the Java id of the thread that runs on it; 0 before JDK 24
 	// A thread has allocated the first of these, and the distance between the other two.
 	Allocated, AllocationStart, AllocationTop uint64
+	Poll                                      uint64 // the pc of the last one that trapped
 	DeoptArray, DeoptCount                    uint64 // a pointer in the thread, and a count behind it
 	Object, VirtualThread                     uint64 // the java.lang.Thread; VirtualThread is 0 before JDK 21
 	ObjectIsHandle                            bool
@@ -26,7 +27,7 @@ func (vm *VM) ThreadLayout() ThreadLayout {
 		StackBase: vm.stackBase.offset, StackSize: vm.stackSize.offset,
 		Allocated: vm.allocated.offset, AllocationStart: vm.tlab.offset + vm.tlabStart.offset,
 		AllocationTop: vm.tlab.offset + vm.tlabTop.offset, PendingMonitor: vm.pendingMonitor.offset, RunningID: vm.runningID.offset,
-		DeoptArray: vm.deoptArray.offset, DeoptCount: vm.deoptCount.offset,
+		DeoptArray: vm.deoptArray.offset, DeoptCount: vm.deoptCount.offset, Poll: vm.poll.offset,
 		Object: vm.threadObject.offset, VirtualThread: vm.virtualThread.offset, ObjectIsHandle: vm.Version >= 16,
 	}
 }

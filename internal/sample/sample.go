@@ -38,6 +38,7 @@ type Sample struct {
 	Unmounted   bool   // it is a virtual thread with only frozen frames
 	Truncated   bool   // Stack stops short of the stack's base
 	Rebuilding  uint64 // interpreter frames that a deoptimisation is building, above the anchor
+	Poll        uint64 // the safepoint poll at which the thread last trapped
 	Code        uint64 // the 8 bytes at the interrupted instruction
 	Low         uint64 // the address of Stack[0]
 	Base        uint64 // the address at which the thread's stack ends
