@@ -20,7 +20,8 @@ func (t *Tree) Folds() int { return t.folds }
 // The result gives each old node's new place.
 func (t *Tree) Compact() []Node {
 	totals := t.totals()
-	ranked := slices.Sorted(slices.Values(totals))
+	ranked := slices.Clone(totals)
+	slices.Sort(ranked)
 	for keep := len(ranked) / 3; ; keep /= 2 {
 		small, moved := t.fold(totals, ranked[len(ranked)-1-keep])
 		if small.Bytes() <= t.limit/2 || keep == 0 {

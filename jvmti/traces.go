@@ -81,7 +81,7 @@ func (e Env) Method(id uintptr) (frames.Function, []frames.LineStart, error) {
 	var lines []frames.LineStart
 	if check(C.jprof_GetLineNumberTable(C.uintptr_t(id), &count, &rows)) == nil {
 		for _, row := range unsafe.Slice(rows, count) {
-			lines = append(lines, frames.LineStart{BCI: int(row.start_location), Line: int(row.line_number)})
+			lines = append(lines, frames.LineStart{BCI: int32(row.start_location), Line: int32(row.line_number)})
 		}
 		free(rows)
 	}

@@ -3,7 +3,7 @@
 package frames
 
 import (
-	"encoding/binary"
+	"hash/maphash"
 	"slices"
 
 	"jprof/internal/native"
@@ -47,29 +47,42 @@ type Frame struct {
 // Limit bounds the table, in bytes, for programs that generate new classes without end.
 const Limit = 64 << 20
 
+// entry is a Frame whose lines are a part of the table's.
+type entry struct {
+	address uint64
+	library *native.Library
+	first   uint32
+	count   uint16
+	kind    Kind
+}
+
 // Table is not safe for concurrent use.
 type Table struct {
-	frames    []Frame
-	byKey     map[string]ID
-	functions []Function
-	byName    map[Function]uint32
-	key       []byte
-	bytes     int
-	overflow  ID
+	frames          []entry
+	lines           []Line
+	functions       []Function
+	byFrame, byName index
+	bytes           int
+	overflow        ID
 }
 
 // NewTable returns a table without frames of the program.
 func NewTable() *Table {
-	t := &Table{frames: []Frame{{}}, byKey: map[string]ID{}, byName: map[Function]uint32{}}
+	t := &Table{frames: []entry{{}}, byFrame: index{}, byName: index{}}
 	t.overflow = t.Unresolved("too many distinct frames")
 	return t
 }
 
 // Frame looks up an ID.
-func (t *Table) Frame(id ID) Frame { return t.frames[id] }
+func (t *Table) Frame(id ID) Frame {
+	e := t.frames[id]
+	return Frame{e.kind, t.lines[e.first:][:e.count:e.count], e.library, e.address}
+}
 
 // Frozen returns a table in which another goroutine may look up what t has so far.
-func (t *Table) Frozen() *Table { return &Table{frames: t.frames, functions: t.functions} }
+func (t *Table) Frozen() *Table {
+	return &Table{frames: t.frames, lines: t.lines, functions: t.functions}
+}
 
 // Len is one more than the greatest ID.
 func (t *Table) Len() int { return len(t.frames) }
@@ -95,37 +108,36 @@ func (t *Table) Function(i uint32) Function { return t.functions[i] }
 
 // Line returns a place in f.
 func (t *Table) Line(f Function, number int) Line {
-	i, ok := t.byName[f]
+	i, key, ok := t.byName.find(maphash.Comparable(seed, f), func(i uint32) bool { return t.functions[i] == f })
 	if !ok && t.bytes < Limit {
 		i = uint32(len(t.functions))
-		t.functions = append(t.functions, f)
-		t.byName[f] = i
-		t.bytes += 128 + len(f.Name) + len(f.SystemName) + len(f.File)
+		t.functions, t.byName[key] = append(t.functions, f), i
+		t.bytes += 80 + len(f.Name) + len(f.SystemName) + len(f.File)
 	}
 	return Line{i, int32(number)}
 }
 
 // Add returns the ID of f. The table keeps a copy of f.Lines.
 func (t *Table) Add(f Frame) ID {
-	key := binary.AppendUvarint(append(t.key[:0], byte(f.Kind), byte(len(f.Lines))), f.Address)
+	e := entry{address: f.Address, library: f.Library, count: uint16(len(f.Lines)), kind: f.Kind}
+	hash := maphash.Comparable(seed, e)
 	for _, line := range f.Lines {
-		key = binary.AppendVarint(binary.AppendUvarint(key, uint64(line.Function)), int64(line.Number))
+		hash = 31*hash + maphash.Comparable(seed, line)
 	}
-	if f.Library != nil {
-		key = binary.AppendUvarint(key, uint64(f.Library.Serial))
-	}
-	t.key = key
-	if id, ok := t.byKey[string(key)]; ok {
+	id, key, ok := t.byFrame.find(hash, func(id ID) bool {
+		e.first = t.frames[id].first
+		return t.frames[id] == e && slices.Equal(t.Frame(id).Lines, f.Lines)
+	})
+	switch {
+	case ok:
 		return id
-	}
-	if t.bytes >= Limit {
+	case t.bytes >= Limit:
 		return t.overflow
 	}
-	f.Lines = append([]Line(nil), f.Lines...)
-	t.frames = append(t.frames, f)
-	t.byKey[string(key)] = ID(len(t.frames) - 1)
-	t.bytes += 96 + 8*len(f.Lines) + len(key)
-	return ID(len(t.frames) - 1)
+	id, e.first = ID(len(t.frames)), uint32(len(t.lines))
+	t.frames, t.lines, t.byFrame[key] = append(t.frames, e), append(t.lines, f.Lines...), id
+	t.bytes += 48 + 10*len(f.Lines)
+	return id
 }
 
 // Named returns a frame that has only a name.

@@ -16,8 +16,9 @@ var perRun = regexp.MustCompile(`(\$\$Lambda)\$\d+|[+./]0x[0-9a-f]+|[./]\d+(;|$)
 // name and descriptor, and the source file's bare name, which may be empty.
 func JavaFunction(class, method, descriptor, source string) Function {
 	class = stable(class)
-	f := Function{Name: Text(strings.ReplaceAll(class, "/", ".") + "." + method)}
-	f.SystemName = f.Name + Text(stable(descriptor))
+	name := Text(strings.ReplaceAll(class, "/", ".") + "." + method)
+	f := Function{SystemName: name + Text(stable(descriptor))}
+	f.Name = f.SystemName[:len(name)]
 	if source != "" {
 		folder, _ := path.Split(class)
 		f.File = Text(folder + source)
@@ -70,18 +71,18 @@ func Text(s string) string {
 }
 
 // LineStart is a row of a method's line table.
-type LineStart struct{ BCI, Line int }
+type LineStart struct{ BCI, Line int32 }
 
 // LineAt finds a bytecode's line in a table that need not be sorted. It gives 0 for none.
 func LineAt(table []LineStart, bci int) int {
 	best := LineStart{BCI: -1}
 	for _, row := range table {
-		if row.BCI == bci {
-			return row.Line
+		if int(row.BCI) == bci {
+			return int(row.Line)
 		}
-		if row.BCI < bci && row.BCI >= best.BCI {
+		if int(row.BCI) < bci && row.BCI >= best.BCI {
 			best = row
 		}
 	}
-	return best.Line
+	return int(best.Line)
 }

@@ -142,7 +142,7 @@ func (vm *VM) readLines(addr, limit uint64) []frames.LineStart {
 	var table []frames.LineStart
 	var row frames.LineStart
 	for in := (stream{vm, addr}); in.addr < limit && len(table) < 1<<16; table = append(table, row) {
-		switch b := int(in.byte()); b {
+		switch b := int32(in.byte()); b {
 		case 0:
 			return table
 		case 0xff:

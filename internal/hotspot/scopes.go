@@ -107,7 +107,7 @@ func (s *stream) unsigned() uint64 {
 	return uint64(sum)
 }
 
-func (s *stream) signed() int {
+func (s *stream) signed() int32 {
 	zigzag := s.unsigned()
-	return int(zigzag>>1) ^ -int(zigzag&1)
+	return int32(zigzag>>1) ^ -int32(zigzag&1)
 }

@@ -15,7 +15,6 @@ import (
 
 // Library is an ELF object that is, or was, loaded.
 type Library struct {
-	Serial     int
 	Path       string
 	Bias       uint64 // what loading added to its addresses
 	Start, End uint64
@@ -34,7 +33,6 @@ type Libraries struct {
 	rDebug  uint64
 	program string
 	loaded  map[link]*Library
-	serial  int
 	round   int
 	fresh   bool
 }
@@ -133,7 +131,5 @@ func (ls *Libraries) read(key link) *Library {
 			l.frameHeader = l.Bias + s.Vaddr
 		}
 	}
-	ls.serial++
-	l.Serial = ls.serial
 	return l
 }

@@ -18,7 +18,7 @@ type thread struct {
 	name, kind string
 	labels     cct.Labels
 	settled    bool // labels is set, and stays unless a sample brings another name
-	trace      stacktrace.Trace
+	trace      *stacktrace.Trace
 	sampled    time.Time
 	burst      int // samples since the last long gap
 
@@ -103,13 +103,16 @@ func (r *Recording) nameByLoop(leaf cct.Node) string {
 // traceOf lets a thread keep its trace only while it is sampled often. A pool may have thousands.
 func (r *Recording) traceOf(t *thread) *stacktrace.Trace {
 	if r.now.Sub(t.sampled) > time.Second {
-		t.trace, t.burst = stacktrace.Trace{}, 0
+		t.trace, t.burst = nil, 0
 	}
 	const few = 4
 	if t.burst = min(t.burst+1, few); t.burst < few {
 		return &r.rare
 	}
-	return &t.trace
+	if t.trace == nil {
+		t.trace = &stacktrace.Trace{}
+	}
+	return t.trace
 }
 
 // sweep lets go of what threads have not needed for a while.
@@ -122,7 +125,7 @@ func (r *Recording) sweep() {
 	for i := range r.threads {
 		t := &r.threads[i]
 		if r.now.Sub(t.sampled) > patience {
-			t.trace = stacktrace.Trace{}
+			t.trace = nil
 		}
 		if r.now.Sub(t.heldSince) > patience {
 			r.settle(t)

@@ -17,19 +17,21 @@ type thrift struct {
 
 // tend follows a reading of the rings.
 func (t *thrift) tend() {
-	// Go lets garbage grow as large as the live heap. Ours is mostly free of pointers, and so cheap to collect more often.
-	const garbage, least = 5 << 20, 15
+	// Go lets garbage grow as large as the live heap. Ours is mostly free of pointers, and so cheap to
+	// collect more often. A heap that nears its budget gets less still.
+	const usual, budget = 5 << 20, 36 << 20
 	if time.Since(t.last) < time.Second {
 		return
 	}
 	t.last = time.Now()
 	live := measure("/gc/heap/live:bytes")
-	if percent := int(min(max(100*garbage/(1+live), least), 100)); percent != t.percent {
+	garbage := max(min(usual, budget-min(live, budget)), live/12)
+	if percent := int(min(100*garbage/(1+live), 100)); percent != t.percent {
 		t.percent = percent
 		debug.SetGCPercent(percent)
 	}
 	// A fold or a large profile leaves pages free, which Go would return only slowly.
-	if measure("/memory/classes/heap/free:bytes") > garbage+live/20 && time.Since(t.freed) > 4*time.Second {
+	if measure("/memory/classes/heap/free:bytes") > garbage && time.Since(t.freed) > 2*time.Second {
 		t.freed = t.last
 		shim.Go(debug.FreeOSMemory)
 	}
