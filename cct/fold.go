@@ -25,10 +25,8 @@ func (t *Tree) Compact() []Node {
 	for keep := len(ranked) / 3; ; keep /= 2 {
 		small, moved := t.fold(totals, ranked[len(ranked)-1-keep])
 		if small.Bytes() <= t.limit/2 || keep == 0 {
-			small.cells = pairs{}
-			t.copyCells(small, moved)
-			small.folds = t.folds + 1
-			*t = *small
+			t.regroup(small.cells, func(n Node, labels Labels) (Node, Labels) { return moved[n], labels })
+			t.nodes = small.nodes
 			return moved
 		}
 	}

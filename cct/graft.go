@@ -28,5 +28,8 @@ func (g Graft) Place(n Node) Node {
 
 // Merge adds every cell of another tree that has the same frames and labels.
 func (t *Tree) Merge(other *Tree) {
-	other.copyCells(t, other.copyNodes(func(_, parent Node, frame Frame) Node { return t.Child(parent, frame) }))
+	moved := other.copyNodes(func(_, parent Node, frame Frame) Node { return t.Child(parent, frame) })
+	for c := range other.Cells() {
+		t.Add(moved[c.Node], c.Labels, c.Values...)
+	}
 }

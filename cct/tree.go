@@ -49,10 +49,7 @@ func (t *Tree) Add(n Node, labels Labels, values ...int64) {
 	if at == t.values.len {
 		t.values.add()
 	}
-	row := t.values.at(at)
-	for i, v := range values[:min(len(values), len(row))] {
-		row[i] += v
-	}
+	t.values.raise(at, values)
 }
 
 // Cell is the weight of one context under one set of labels.
@@ -91,10 +88,4 @@ func (t *Tree) copyNodes(place func(n, parent Node, frame Frame) Node) (moved []
 		moved[n] = place(n, moved[parent], frame)
 	}
 	return moved
-}
-
-func (t *Tree) copyCells(to *Tree, moved []Node) {
-	for c := range t.Cells() {
-		to.Add(moved[c.Node], c.Labels, c.Values...)
-	}
 }

@@ -22,7 +22,7 @@ func (r *Recording) Since(c *Cursor, scope Scope) export.Update {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var added []*cct.Excerpt
-	anew := c == nil || c != r.cursors[scope] || c.gained == nil || c.folds != r.tree.Folds()
+	anew := c == nil || c != r.cursors[scope] || c.folds != r.tree.Folds()
 	switch {
 	case !anew:
 		added = append(added, r.tree.Excerpt(c.gained))
@@ -46,8 +46,15 @@ func (r *Recording) add(at place, what charge) {
 		if c != nil && c.folds == r.tree.Folds() {
 			c.gained.Add(at.node, at.labels, values...)
 		} else {
-			r.cursors[scope] = nil
+			r.dropCursor(scope)
 		}
+	}
+}
+
+// dropCursor frees what a cursor has gained. Its next use starts anew.
+func (r *Recording) dropCursor(scope int) {
+	if c := r.cursors[scope]; c != nil {
+		c.gained, r.cursors[scope] = nil, nil
 	}
 }
 

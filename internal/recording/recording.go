@@ -184,6 +184,9 @@ func (r *Recording) makeRoom() {
 		return
 	}
 	r.settleAll()
+	for scope := range r.cursors {
+		r.dropCursor(scope)
+	}
 	moved := r.tree.Compact()
 	r.move(func(at place) place { return place{moved[at.node], at.labels} })
 }
