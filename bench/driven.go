@@ -31,6 +31,8 @@ func drive(args ...string) *driven {
 	return d
 }
 
+func (d *driven) pid() string { return strconv.Itoa(d.cmd.Process.Pid) }
+
 func (d *driven) line() string {
 	if !d.output.Scan() {
 		check(fmt.Errorf("%v has ended", d.cmd))

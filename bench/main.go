@@ -15,7 +15,7 @@ import (
 
 var parts = map[string]func(){
 	"total": totalCost, "service": serviceCost, "startup": startupCost,
-	"pause": signalPauses, "stacks": brokenStacks, "events": eventCosts, "handshakes": safepointPauses, "safepoints": paperExperiment,
+	"pause": signalPauses, "stacks": brokenStacks, "events": eventCosts, "scale": scaling, "handshakes": safepointPauses, "safepoints": paperExperiment,
 }
 
 var (

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -55,16 +54,11 @@ func warm(program string, idle int) *driven {
 }
 
 func (d *driven) profiled(flags ...string) (float64, *profile.Profile) {
-	cli := func(args ...string) {
-		if said, err := exec.Command("build/bin/jprof", append(args, strconv.Itoa(d.cmd.Process.Pid))...).CombinedOutput(); err != nil {
-			check(fmt.Errorf("jprof %v: %w\n%s", args, err, said))
-		}
-	}
 	file := filepath.Join(scratch, "window.pb.gz")
-	cli(append([]string{"start"}, flags...)...)
+	jprofCommand(append([]string{"start", d.pid()}, flags...)...)
 	d.work() // a new recording has all code still to decode
 	elapsed := d.work()
-	cli("stop", "-o", file)
+	jprofCommand("stop", d.pid(), "-o", file)
 	return elapsed, must(load.File(file))
 }
 

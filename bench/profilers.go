@@ -61,6 +61,12 @@ func java(args ...string) *exec.Cmd {
 	return cmd
 }
 
+func jprofCommand(args ...string) {
+	if said, err := exec.Command("build/bin/jprof", args...).CombinedOutput(); err != nil {
+		check(fmt.Errorf("jprof %v: %w\n%s", args, err, said))
+	}
+}
+
 // outcome is a finished run of a JVM.
 type outcome struct {
 	stdout string
