@@ -15,11 +15,13 @@ C_SOURCES := $(wildcard agent/*.[ch] jvmti/*.[ch] safepoint/*.[ch] internal/*/*.
 # The shim starts the Go runtime itself, and the library exports only its entry points. Its signal
 # handlers outlive any attempt to unload it, and must never wait for the dynamic linker.
 LINK := -T '$(CURDIR)/internal/shim/go.ld' -Xlinker '--version-script=$(CURDIR)/agent/exports.map' -Wl,-z,now -Wl,-z,nodelete
-LIBRARY = CGO_ENABLED=1 $(GO) build -trimpath -buildmode=c-shared -ldflags "-w -extldflags \"$(LINK)\""
+# Go would fail where git distrusts the checkout, as in a container that mounts it.
+BUILD_FLAGS := -trimpath -buildvcs=false
+LIBRARY = CGO_ENABLED=1 $(GO) build $(BUILD_FLAGS) -buildmode=c-shared -ldflags "-w -extldflags \"$(LINK)\""
 
 # $(call library,FILE,FLAGS) builds a library unless its stamp still holds. By itself, go build would
 # run cgo again for seconds each time, and overlook a change to the linker's scripts.
-stamp = { CGO_ENABLED=1 $(GO) list -trimpath -buildmode=c-shared $1 -deps -export -f '{{.BuildID}}' ./agent 2>&1; \
+stamp = { CGO_ENABLED=1 $(GO) list $(BUILD_FLAGS) -buildmode=c-shared $1 -deps -export -f '{{.BuildID}}' ./agent 2>&1; \
 	echo "$(LINK)"; cat internal/shim/go.ld agent/exports.map; } | cksum
 library = now=$$(test ! -f $1 || $(call stamp,$2)); test "$$now" = "$$(cat build/$(notdir $1).stamp 2>/dev/null || echo none)" || \
 	{ echo "building $1" && rm -f $1 && $(LIBRARY) $2 -o $1 ./agent && echo "$${now:-$$($(call stamp,$2))}" >build/$(notdir $1).stamp; }
@@ -43,7 +45,7 @@ build/include/jvmti.h: | tools
 
 # The tag leaves out the library's sources, which only go install needs.
 cli: tools
-	CGO_ENABLED=0 $(GO) build -trimpath -tags packaged -o build/bin/jprof ./cmd/jprof
+	CGO_ENABLED=0 $(GO) build $(BUILD_FLAGS) -ldflags '-X main.release=$(VERSION)' -tags packaged -o build/bin/jprof ./cmd/jprof
 
 library: build/include/jvmti.h | tools
 	@$(call library,build/lib/libjprof.so)
@@ -106,7 +108,7 @@ fuzz: all
 peer:
 	$(GRADLE) --no-daemon --quiet peer
 
-PARTS ?= total service startup pause stacks events handshakes safepoints attach reports trace counters api fleet
+PARTS ?= total service startup pause stacks events scale handshakes safepoints attach reports trace counters api fleet
 bench: all
 	$(GRADLE) --no-daemon --quiet peer programs jmh traced
 	for part in $(PARTS); do \

@@ -3,9 +3,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -18,10 +21,15 @@ const (
 	statusError = 2
 )
 
+// release is set by make. go install records the module's version instead.
+var release string
+
 func main() {
+	build, _ := debug.ReadBuildInfo()
 	app := &cli.App{
-		Name:  "jprof",
-		Usage: "profile Java programs, and read their profiles",
+		Name:    "jprof",
+		Version: cmp.Or(release, strings.TrimPrefix(build.Main.Version, "v")),
+		Usage:   "profile Java programs, and read their profiles",
 		Commands: []*cli.Command{
 			runCommand(), attachCommand(), psCommand(), startCommand(), dumpCommand(), stopCommand(), statusCommand(),
 			topCommand(), treeCommand(), listCommand(), gprofCommand(), flameCommand(), webCommand(),

@@ -55,6 +55,9 @@ func TestTarball(t *testing.T) {
 	p.check(os.Symlink(prefix+"/bin/jprof", p.path("jprof")))
 	p.profiles(p.path("jprof"), prefix)
 	p.hasManual(prefix, "jprof.1", "site-functions")
+	if said := p.output(p.command(p.path("jprof"), "--version")); strings.TrimSpace(said) != "jprof version "+version {
+		t.Errorf("it says %q", said)
+	}
 }
 
 func TestDeb(t *testing.T) {
