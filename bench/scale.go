@@ -22,7 +22,7 @@ func scaling() {
 	commands := []string{"ps", "start", "status", "dump", "stop"}
 	uses, times := map[string]string{}, map[string]string{}
 	for _, threads := range sizes {
-		d, elapsed := drive("-Xmx512m", "Pool", threads), map[string][]float64{}
+		d, elapsed := drive("-Xmx512m", "-XX:+EnableDynamicAgentLoading", "Pool", threads), map[string][]float64{}
 		d.line()
 		pid := d.pid()
 		timed := func(args ...string) {
