@@ -206,3 +206,6 @@ func (e *Events) Stop() {
 	close(e.stop)
 	<-e.done
 }
+
+// Resident is the memory that the table of virtual threads takes, in bytes.
+func Resident() int { return int(C.jprof_virtual_bytes()) }

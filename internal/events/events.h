@@ -58,6 +58,7 @@ void jprof_after_park(JNIEnv *env, int64_t waited);
 void jprof_on_mounts(jvmtiEnv *jvmti, void *mounted, void *unmounted, int *mount_event, int *unmount_event);
 bool jprof_start_virtual(void);
 void jprof_stop_virtual(JNIEnv *env);
+uint64_t jprof_virtual_bytes(void);
 void JNICALL jprof_on_virtual_end(jvmtiEnv *jvmti, JNIEnv *env, jthread thread);
 // Where the virtual thread that is running keeps the start of its wait for a monitor, or NULL.
 int64_t *jprof_virtual_entering(void);

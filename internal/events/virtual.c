@@ -229,3 +229,7 @@ void jprof_stop_virtual(JNIEnv *env) {
     count = first_free = first_ended = 0;
     pthread_mutex_unlock(&mutex);
 }
+
+uint64_t jprof_virtual_bytes(void) {
+    return count * sizeof *threads;
+}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"jprof/internal/capture"
+	"jprof/internal/events"
 	"jprof/internal/shim"
 )
 
@@ -25,7 +26,7 @@ func (t *thrift) tend() {
 	}
 	t.last = time.Now()
 	live := measure("/gc/heap/live:bytes")
-	garbage := max(min(usual, budget-min(live, budget)), live/12)
+	garbage := max(min(usual, budget-min(live, budget)), live/20)
 	if percent := int(min(100*garbage/(1+live), 100)); percent != t.percent {
 		t.percent = percent
 		debug.SetGCPercent(percent)
@@ -50,9 +51,9 @@ func Rest() {
 	debug.FreeOSMemory()
 }
 
-// memoryInUse is what Go holds, and the rings.
+// memoryInUse is what Go holds, the rings and the table of virtual threads.
 func memoryInUse() uint64 {
-	return measure("/memory/classes/total:bytes") - measure("/memory/classes/heap/released:bytes") + uint64(capture.Resident())
+	return measure("/memory/classes/total:bytes") - measure("/memory/classes/heap/released:bytes") + uint64(capture.Resident()+events.Resident())
 }
 
 func measure(name string) uint64 {
