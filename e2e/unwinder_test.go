@@ -89,6 +89,12 @@ func TestLoopOnItsWayToASafepoint(t *testing.T) {
 	atLeast(t, 90, stacks.On("main").With("SafepointBlob"), "have the loop's frame", has("Polls.viaInterpreted", "Polls.loop", "SafepointBlob"))
 }
 
+func TestCastsThatAreOutOfRange(t *testing.T) {
+	t.Parallel()
+	stacks := jvmtest.Java{Options: "interval=250us", Args: slices.Concat(jvmtest.Mixed, []string{"-Xbatch", "Casts", "0.6"})}.Run(t).Stacks()
+	atLeast(t, 99, stacks.With("Casts.level3").Where(whole), "have each caller", has("Casts.main", "Casts.level1", "Casts.level2", "Casts.level3"))
+}
+
 func TestLeafCallWithoutAnchor(t *testing.T) {
 	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
 		stacks := shares(jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, "clock", "1").Run(t).Stacks().On("main")

@@ -78,7 +78,7 @@ func (t *Tracer) spilled(start, pc uint64) (lowered uint64) {
 		if op := code[i+2]; op != subSP && op != addSP {
 			continue
 		}
-		if n, ok := spChange(code[i:], subSP); ok {
+		if n, ok := spChange(code[i:], subSP); ok && !callsConversion(code[i:]) {
 			lowered += n
 		} else if n, ok := spChange(code[i:], addSP); ok {
 			lowered -= min(n, lowered)

@@ -54,6 +54,13 @@ func spChange(code []byte, op byte) (n uint64, ok bool) {
 	return 0, false
 }
 
+// callsConversion finds "sub rsp, 8; movsd [rsp], xmm; call", with which C2 casts a number that is out
+// of range. A pop of the result undoes it.
+func callsConversion(code []byte) bool {
+	const longest, atSP = 12, 0x24 // the last byte of the store
+	return code[3] == 8 && bytes.Contains(code[:min(len(code), longest)], []byte{atSP, opCall})
+}
+
 func setsFP(code []byte) bool {
 	return bytes.HasPrefix(code, setFP) || bytes.HasPrefix(code, setFPOther)
 }
