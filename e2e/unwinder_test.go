@@ -89,10 +89,10 @@ func TestLoopOnItsWayToASafepoint(t *testing.T) {
 	atLeast(t, 90, stacks.On("main").With("SafepointBlob"), "have the loop's frame", has("Polls.viaInterpreted", "Polls.loop", "SafepointBlob"))
 }
 
-func TestCastsThatAreOutOfRange(t *testing.T) {
+func TestIntrinsicsThatMoveTheStackPointer(t *testing.T) {
 	t.Parallel()
-	stacks := jvmtest.Java{Options: "interval=250us", Args: slices.Concat(jvmtest.Mixed, []string{"-Xbatch", "Casts", "0.6"})}.Run(t).Stacks()
-	atLeast(t, 99, stacks.With("Casts.level3").Where(whole), "have each caller", has("Casts.main", "Casts.level1", "Casts.level2", "Casts.level3"))
+	stacks := jvmtest.Java{Options: "interval=250us", Args: slices.Concat(jvmtest.Mixed, []string{"-Xbatch", "Intrinsics", "0.6"})}.Run(t).Stacks()
+	atLeast(t, 99, stacks.With("Intrinsics.level3").Where(whole), "have each caller", has("Intrinsics.main", "Intrinsics.level1", "Intrinsics.level2", "Intrinsics.level3"))
 }
 
 func TestLeafCallWithoutAnchor(t *testing.T) {

@@ -55,6 +55,9 @@ func (t *Tracer) compiledCallers(b *hotspot.Blob, at spot) iter.Seq[cursor] {
 			body = b.Entry + 32
 		}
 		spilled := t.spilled(body, at.pc) + popped
+		if top, _ := t.peek(at.sp); top%16 == 0 && slices.Contains([]uint64{8, 24, 40}, top-at.sp) {
+			spilled = top - at.sp // String.indexOf has pushed the frame's stack pointer, over up to two copies
+		}
 		for _, from := range [...]uint64{slot + spilled, slot} {
 			if from += (from + 8) % 16; !t.nearest(yield, from, from+maxPushed, 16, below) {
 				return
@@ -69,16 +72,16 @@ func (t *Tracer) compiledCallers(b *hotspot.Blob, at spot) iter.Seq[cursor] {
 // spilled finds how far the code from start to pc has left the stack pointer lowered, as a collector's
 // barrier does to save registers around a call.
 func (t *Tracer) spilled(start, pc uint64) (lowered uint64) {
-	const reach = 512
+	const reach, behind = 512, 6
 	if start = max(start, pc-reach); start >= pc {
 		return 0
 	}
-	code := t.code(start, pc-start)
-	for i := range len(code) - 2 {
+	code := t.code(start-behind, pc-start+behind)
+	for i := behind; i < len(code)-2; i++ {
 		if op := code[i+2]; op != subSP && op != addSP {
 			continue
 		}
-		if n, ok := spChange(code[i:], subSP); ok && !callsConversion(code[i:]) {
+		if n, ok := spChange(code[i:], subSP); ok && !callsConversion(code[i:]) && !copiesString(code[:i]) {
 			lowered += n
 		} else if n, ok := spChange(code[i:], addSP); ok {
 			lowered -= min(n, lowered)

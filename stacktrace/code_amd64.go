@@ -61,6 +61,12 @@ func callsConversion(code []byte) bool {
 	return code[3] == 8 && bytes.Contains(code[:min(len(code), longest)], []byte{atSP, opCall})
 }
 
+// copiesString reports whether code ends in "cmp r, 4096 - 16; jbe". String.indexOf jumps so over a
+// "sub rsp, 16" unless a short string is at the end of a page, and undoes that with "pop rsp".
+func copiesString(code []byte) bool {
+	return bytes.HasSuffix(code[:len(code)-1], []byte{0xf0, 0x0f, 0x00, 0x00, 0x76})
+}
+
 func setsFP(code []byte) bool {
 	return bytes.HasPrefix(code, setFP) || bytes.HasPrefix(code, setFPOther)
 }
