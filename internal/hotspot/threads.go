@@ -14,7 +14,7 @@ type ThreadLayout struct {
 	RunningID                           uint64 // the Java id of the thread that runs on it; 0 before JDK 24
 	// A thread has allocated the first of these, and the distance between the other two.
 	Allocated, AllocationStart, AllocationTop uint64
-	Poll                                      uint64 // the pc of the last one that trapped
+	Poll                                      uint64 // the pc of the safepoint poll that last trapped
 	DeoptArray, DeoptCount                    uint64 // a pointer in the thread, and a count behind it
 	Object, VirtualThread                     uint64 // the java.lang.Thread; VirtualThread is 0 before JDK 21
 	ObjectIsHandle                            bool

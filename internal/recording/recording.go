@@ -184,7 +184,7 @@ func (r *Recording) makeRoom() {
 		return
 	}
 	r.settleAll()
-	for scope := range r.cursors {
+	for scope := range r.cursors { // the fold ends them anyway, and memory is at its peak during it
 		r.dropCursor(scope)
 	}
 	moved := r.tree.Compact()
