@@ -10,11 +10,11 @@ export JAVA_HOME := $(JDK)
 
 JAVA_SOURCES := $(wildcard testdata/java/*.java)
 C_FLAGS := -D_GNU_SOURCE -Ibuild/include
-C_SOURCES := $(wildcard agent/*.[ch] jvmti/*.[ch] safepoint/*.[ch] internal/*/*.[ch] internal/*/*/*.[ch] testdata/native/*.c)
+C_SOURCES := $(shell find agent jvmti safepoint internal $(wildcard testdata) -name '*.[ch]')
 
 # The shim starts the Go runtime itself, and the library exports only its entry points. Its signal
 # handlers outlive any attempt to unload it, and must never wait for the dynamic linker.
-LINK := -T '$(CURDIR)/internal/shim/go.ld' -Xlinker '--version-script=$(CURDIR)/agent/exports.map' -Wl,-z,now -Wl,-z,nodelete
+LINK := -T '$(CURDIR)/internal/injvm/shim/go.ld' -Xlinker '--version-script=$(CURDIR)/agent/exports.map' -Wl,-z,now -Wl,-z,nodelete
 # Go would fail where git distrusts the checkout, as in a container that mounts it.
 BUILD_FLAGS := -trimpath -buildvcs=false
 LIBRARY = CGO_ENABLED=1 $(GO) build $(BUILD_FLAGS) -buildmode=c-shared -ldflags "-w -extldflags \"$(LINK)\""
@@ -22,7 +22,7 @@ LIBRARY = CGO_ENABLED=1 $(GO) build $(BUILD_FLAGS) -buildmode=c-shared -ldflags 
 # $(call library,FILE,FLAGS) builds a library unless its stamp still holds. By itself, go build would
 # run cgo again for seconds each time, and overlook a change to the linker's scripts.
 stamp = { CGO_ENABLED=1 $(GO) list $(BUILD_FLAGS) -buildmode=c-shared $1 -deps -export -f '{{.BuildID}}' ./agent 2>&1; \
-	echo "$(LINK)"; cat internal/shim/go.ld agent/exports.map; } | cksum
+	echo "$(LINK)"; cat internal/injvm/shim/go.ld agent/exports.map; } | cksum
 library = now=$$(test ! -f $1 || $(call stamp,$2)); test "$$now" = "$$(cat build/$(notdir $1).stamp 2>/dev/null || echo none)" || \
 	{ echo "building $1" && rm -f $1 && $(LIBRARY) $2 -o $1 ./agent && echo "$${now:-$$($(call stamp,$2))}" >build/$(notdir $1).stamp; }
 
@@ -30,7 +30,7 @@ library = now=$$(test ! -f $1 || $(call stamp,$2)); test "$$now" = "$$(cat build
 
 all: cli library api
 
-include internal/trace/probes.mk
+include internal/injvm/instrument/probes.mk
 include packaging/packaging.mk
 
 tools:
@@ -122,7 +122,7 @@ lint: build/include/jvmti.h
 	$$($(GO) env CC) -fsyntax-only -Wall -Wextra -Werror $(C_FLAGS) $(filter-out %_arm64.c,$(filter %.c,$(C_SOURCES)))
 	$(GRADLE) --no-daemon --quiet compileJava compileApi
 	"$(JDK)/bin/javac" -Xlint:all -Werror -d build/lint testdata/java21/*.java
-	npx --yes -p typescript@7.0.2 tsc -p internal/flame
+	npx --yes -p typescript@7.0.2 tsc -p internal/cli/report/flame
 
 clean:
 	rm -rf build

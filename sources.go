@@ -8,5 +8,5 @@ import "embed"
 
 // Sources is what "make library api" reads.
 //
-//go:embed Makefile go.mod go.sum packaging agent api cct all:internal jvmti safepoint stacktrace/*.go
+//go:embed Makefile go.mod go.sum packaging agent api cct all:internal/injvm internal/shared internal/unwind jvmti safepoint stacktrace/*.go
 var Sources embed.FS

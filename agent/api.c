@@ -1,7 +1,7 @@
 // The Java API's way to start, stop and dump.
 #include "entry.h"
 
-#include "../internal/shim/shim.h"
+#include "../internal/injvm/shim/shim.h"
 
 #include <jni.h>
 

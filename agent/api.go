@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"jprof/internal/api"
-	"jprof/internal/control"
-	"jprof/internal/output"
-	"jprof/internal/shim"
+	"jprof/internal/injvm/api"
+	"jprof/internal/injvm/shim"
+	"jprof/internal/shared/control"
+	"jprof/internal/shared/output"
 )
 
 // programStarts serves Jprof.start, as the next two serve stop and dump.

@@ -3,9 +3,9 @@ package main
 import (
 	"time"
 
-	"jprof/internal/control"
-	"jprof/internal/recording"
-	"jprof/internal/shim"
+	"jprof/internal/injvm/recording"
+	"jprof/internal/injvm/shim"
+	"jprof/internal/shared/control"
 )
 
 const firstCheckpoint = time.Second

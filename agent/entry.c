@@ -1,7 +1,7 @@
 // The JVM's ways into the library. Each passes a command to Go and waits, for a limited time.
 #include "entry.h"
 
-#include "../internal/shim/shim.h"
+#include "../internal/injvm/shim/shim.h"
 #include "../jvmti/calls.h"
 
 #include <dlfcn.h>

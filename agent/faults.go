@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"jprof/internal/capture"
-	"jprof/internal/hotspot"
-	"jprof/internal/session"
-	"jprof/internal/shim"
+	"jprof/internal/injvm/capture"
+	"jprof/internal/injvm/session"
+	"jprof/internal/injvm/shim"
+	"jprof/internal/unwind/hotspot"
 )
 
 // The test library reads JPROF_TEST, which is the name of a hook and maybe "=" and an argument.

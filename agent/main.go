@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jprof/internal/control"
-	"jprof/internal/shim"
+	"jprof/internal/injvm/shim"
+	"jprof/internal/shared/control"
 )
 
 // A library's main never runs.

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"reflect"
 
-	"jprof/internal/control"
-	"jprof/internal/options"
-	"jprof/internal/session"
+	"jprof/internal/injvm/session"
+	"jprof/internal/shared/control"
+	"jprof/internal/shared/options"
 )
 
 // plan is a recording that has passed every check that can fail for the user's sake.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"sync"
 
-	"jprof/internal/control"
-	"jprof/internal/recording"
-	"jprof/internal/session"
-	"jprof/internal/shim"
+	"jprof/internal/injvm/recording"
+	"jprof/internal/injvm/session"
+	"jprof/internal/injvm/shim"
+	"jprof/internal/shared/control"
 )
 
 var (

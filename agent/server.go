@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"jprof/internal/api"
-	"jprof/internal/control"
-	"jprof/internal/shim"
+	"jprof/internal/injvm/api"
+	"jprof/internal/injvm/shim"
+	"jprof/internal/shared/control"
 )
 
 // server answers the CLI on the control socket.

@@ -5,8 +5,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"jprof/internal/options"
-	"jprof/internal/output"
+	"jprof/internal/shared/options"
+	"jprof/internal/shared/output"
 )
 
 // store is where the agent keeps a recording: in one file, or in one for each period.

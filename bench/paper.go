@@ -9,10 +9,10 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"jprof/internal/diff"
-	"jprof/internal/load"
-	"jprof/internal/model"
-	"jprof/internal/schema"
+	"jprof/internal/cli/profile/load"
+	"jprof/internal/cli/profile/model"
+	"jprof/internal/cli/report/diff"
+	"jprof/internal/shared/schema"
 )
 
 // The comparison of Hofer, Gnedt and Mössenböck, with the signal engine beside their three techniques.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"jprof/internal/schema"
+	"jprof/internal/shared/schema"
 )
 
 // pauses gives each profiler's median pause in microseconds, from rounds in which they take turns.

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/load"
-	"jprof/internal/schema"
+	"jprof/internal/cli/profile/load"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 // profiler is one side of a comparison. The zero value is no profiler.

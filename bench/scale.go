@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"jprof/internal/load"
+	"jprof/internal/cli/profile/load"
 )
 
 var agentUse = regexp.MustCompile(`(?s)cost: [^\n]*, (\S+) of a core.*memory: (\S+ MiB)`)

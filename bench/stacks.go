@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/schema"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 // unpack extracts a folder of an archive, and writes the names of its sources to FOLDER.list.

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"jprof/internal/seeded"
+	"jprof/internal/testutil/seeded"
 )
 
 const folded = 999

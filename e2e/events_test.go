@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/schema"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func labelled(stacks jvmtest.Stacks, key, value string) jvmtest.Stacks {

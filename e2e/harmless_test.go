@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"jprof/internal/jvmtest"
+	"jprof/internal/testutil/jvmtest"
 )
 
 const fast = "interval=250us"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"jprof/internal/jvmtest"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func TestMain(m *testing.M) { jvmtest.Main(m) }

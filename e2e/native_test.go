@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/schema"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func natives(t *testing.T, java jvmtest.Java, what, seconds string) jvmtest.Java {

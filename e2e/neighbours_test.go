@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"jprof/internal/jvmtest"
+	"jprof/internal/testutil/jvmtest"
 )
 
 // Both runtimes want SIGURG, to stop their goroutines.

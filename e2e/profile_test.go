@@ -11,8 +11,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/schema"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func TestDefaultsWorkWithPprof(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/schema"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func TestPeriodsHaveNoGapOrOverlap(t *testing.T) {

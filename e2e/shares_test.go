@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"jprof/internal/jvmtest"
+	"jprof/internal/testutil/jvmtest"
 )
 
 // split is the CPU time of Shares.first and Shares.second, as profiled and as the program measured it.

@@ -17,8 +17,8 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/prometheus/procfs"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/schema"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 const everything = "events=cpu+wall+alloc+live+lock,interval=100us"

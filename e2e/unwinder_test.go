@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/schema"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 // checkAgreement reads the verdicts of the library with hooks.

@@ -1,8 +1,8 @@
 // JVMTI's callbacks. They run on the JVM's threads, so they are C, and they never wait for Go.
 #include "calls.h"
 
-#include "../internal/capture/capture.h"
-#include "../internal/shim/shim.h"
+#include "../internal/injvm/capture/capture.h"
+#include "../internal/injvm/shim/shim.h"
 
 #include <stdlib.h>
 #include <string.h>

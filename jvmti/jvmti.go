@@ -15,9 +15,9 @@ import (
 	"fmt"
 	"unsafe"
 
-	_ "jprof/internal/capture" // the callbacks write to its table
-	"jprof/internal/hotspot"
-	"jprof/internal/shim"
+	_ "jprof/internal/injvm/capture" // the callbacks write to its table
+	"jprof/internal/injvm/shim"
+	"jprof/internal/unwind/hotspot"
 )
 
 // Error is a JVMTI error number.

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unsafe"
 
-	"jprof/internal/frames"
+	"jprof/internal/unwind/frames"
 )
 
 // Thread is a JNI reference to a java.lang.Thread.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"jprof/internal/frames"
+	"jprof/internal/unwind/frames"
 )
 
 // Frame has the layout of jvmtiFrameInfo.

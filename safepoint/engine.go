@@ -19,12 +19,12 @@ import (
 	"time"
 	"unsafe"
 
-	"jprof/internal/capture"
-	"jprof/internal/options"
-	"jprof/internal/recording"
-	"jprof/internal/running"
-	"jprof/internal/schema"
-	"jprof/internal/shim"
+	"jprof/internal/injvm/capture"
+	"jprof/internal/injvm/recording"
+	"jprof/internal/injvm/running"
+	"jprof/internal/injvm/shim"
+	"jprof/internal/shared/options"
+	"jprof/internal/shared/schema"
 	"jprof/jvmti"
 )
 

@@ -1,7 +1,7 @@
 #ifndef JPROF_PAUSE_H
 #define JPROF_PAUSE_H
 
-#include "../internal/capture/capture.h"
+#include "../internal/injvm/capture/capture.h"
 
 extern const struct jprof_engine jprof_safepoint_engine;
 

@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"jprof/cct"
-	"jprof/internal/capture"
-	"jprof/internal/frames"
-	"jprof/internal/recording"
-	"jprof/internal/sample"
-	"jprof/internal/schema"
+	"jprof/internal/injvm/capture"
+	"jprof/internal/injvm/recording"
+	"jprof/internal/shared/schema"
+	"jprof/internal/unwind/frames"
+	"jprof/internal/unwind/sample"
 	"jprof/jvmti"
 	"jprof/stacktrace"
 )

@@ -1,6 +1,6 @@
 package stacktrace
 
-import "jprof/internal/hotspot"
+import "jprof/internal/unwind/hotspot"
 
 // A frame anchor is three words: the sp, pc and fp of the last Java frame before a call out of Java.
 const anchorPC, anchorFP = 8, 16

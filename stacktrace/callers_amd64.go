@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"jprof/internal/hotspot"
+	"jprof/internal/unwind/hotspot"
 )
 
 // returningTo is the frame that a return to pc would continue with the stack pointer at sp.

@@ -5,7 +5,7 @@ package stacktrace
 import (
 	"iter"
 
-	"jprof/internal/hotspot"
+	"jprof/internal/unwind/hotspot"
 )
 
 // hotspot.Open refuses other processors, so no tracer runs there. This file lets the package build,

@@ -1,6 +1,6 @@
 package stacktrace
 
-import "jprof/internal/hotspot"
+import "jprof/internal/unwind/hotspot"
 
 func (t *Tracer) decodeCompiled(s *site, pc uint64) error {
 	scopes, exact, err := t.vm.Scopes(t.scopes[:0], s.blob, pc)

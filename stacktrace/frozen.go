@@ -1,6 +1,6 @@
 package stacktrace
 
-import "jprof/internal/sample"
+import "jprof/internal/unwind/sample"
 
 // thawed continues a virtual thread's stack where its thawed frames end: the older ones are in heap
 // chunks, which the sample holds beyond the stack's base.

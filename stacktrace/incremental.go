@@ -3,7 +3,7 @@ package stacktrace
 import (
 	"slices"
 
-	"jprof/internal/sample"
+	"jprof/internal/unwind/sample"
 )
 
 // Trace is what a thread's next sample can reuse. The zero value is an empty trace.

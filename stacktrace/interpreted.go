@@ -1,6 +1,6 @@
 package stacktrace
 
-import "jprof/internal/hotspot"
+import "jprof/internal/unwind/hotspot"
 
 // interpreted steps over a frame of the interpreter that has called something.
 func (t *Tracer) interpreted(at *cursor) (cursor, error) {

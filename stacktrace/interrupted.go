@@ -4,7 +4,7 @@ import (
 	"errors"
 	"iter"
 
-	"jprof/internal/hotspot"
+	"jprof/internal/unwind/hotspot"
 )
 
 // spot is a place in generated code at which the frame may be in any state.

@@ -1,8 +1,8 @@
 package stacktrace
 
 import (
-	"jprof/internal/frames"
-	"jprof/internal/native"
+	"jprof/internal/unwind/frames"
+	"jprof/internal/unwind/native"
 )
 
 func (t *Tracer) decodeNative(s *site, pc uint64) (err error) {

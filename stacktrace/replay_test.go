@@ -11,11 +11,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/memory"
-	"jprof/internal/replay"
-	"jprof/internal/sample"
-	"jprof/internal/seeded"
+	"jprof/internal/testutil/jvmtest"
+	"jprof/internal/testutil/replay"
+	"jprof/internal/testutil/seeded"
+	"jprof/internal/unwind/memory"
+	"jprof/internal/unwind/sample"
 	"jprof/stacktrace"
 )
 

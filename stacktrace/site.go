@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"jprof/internal/frames"
-	"jprof/internal/hotspot"
-	"jprof/internal/native"
-	"jprof/internal/sample"
+	"jprof/internal/unwind/frames"
+	"jprof/internal/unwind/hotspot"
+	"jprof/internal/unwind/native"
+	"jprof/internal/unwind/sample"
 )
 
 // maxSites bounds the cache of decoded addresses.

@@ -1,6 +1,6 @@
 package stacktrace
 
-import "jprof/internal/hotspot"
+import "jprof/internal/unwind/hotspot"
 
 // stub steps over generated code that belongs to no method.
 func (t *Tracer) stub(at *cursor, s *site) (cursor, error) {

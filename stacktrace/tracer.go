@@ -9,11 +9,11 @@ import (
 	"slices"
 
 	"jprof/cct"
-	"jprof/internal/frames"
-	"jprof/internal/hotspot"
-	"jprof/internal/native"
-	"jprof/internal/sample"
-	"jprof/internal/schema"
+	"jprof/internal/shared/schema"
+	"jprof/internal/unwind/frames"
+	"jprof/internal/unwind/hotspot"
+	"jprof/internal/unwind/native"
+	"jprof/internal/unwind/sample"
 )
 
 // MaxDepth is the most physical frames in a stack. A deeper one keeps its newest, under a marker.

@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"jprof/cct"
-	"jprof/internal/frames"
-	"jprof/internal/sample"
+	"jprof/internal/unwind/frames"
+	"jprof/internal/unwind/sample"
 )
 
 // Why a walk ends. Apart from the first two, the text becomes the reason in a marker frame.

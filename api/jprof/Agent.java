@@ -8,7 +8,7 @@ import java.nio.charset.StandardCharsets;
  * library, whichever loader its class has, so nothing is loaded here.
  */
 final class Agent {
-    /** The same number as in internal/api/api.h. It changes with anything that the two sides share. */
+    /** The same number as in internal/injvm/api/api.h. It changes with anything that the two sides share. */
     private static final int VERSION = 1;
 
     static final int START = 0;

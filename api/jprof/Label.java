@@ -7,7 +7,7 @@ import java.nio.ByteBuffer;
  * cost no memory.
  */
 final class Label {
-    // The layout of struct label and struct long_label in internal/capture/labels.c.
+    // The layout of struct label and struct long_label in internal/injvm/capture/labels.c.
     static final int OWNER = 0;
     static final int COUNT = 8;
     static final int SIZE = 128;

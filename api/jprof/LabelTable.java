@@ -5,7 +5,7 @@ import java.nio.ByteOrder;
 
 /**
  * Finds a thread's labels by its id, so that they follow a virtual thread from carrier to carrier. The agent has
- * memory of the same shape (internal/capture/labels.c), which a signal handler can read and no collector moves.
+ * memory of the same shape (internal/injvm/capture/labels.c), which a signal handler can read and no collector moves.
  *
  * <p>A thread has one possible place in each level, and takes the first whose owner has ended. So nothing is ever
  * released, and the levels in use follow the number of threads that are alive at once.

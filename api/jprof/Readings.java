@@ -4,7 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.StringJoiner;
 import java.util.regex.Pattern;
 
-/** The values that the agent has asked for, in the form that internal/control/counters.go reads. */
+/** The values that the agent has asked for, in the form that internal/shared/control/counters.go reads. */
 final class Readings {
     private final String[] patterns;
     private final Pattern wanted;

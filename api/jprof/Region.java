@@ -12,7 +12,7 @@ final class Region {
     private static final int MOST = 4096;
     private static final ConcurrentMap<String, Region> ALL = new ConcurrentHashMap<>();
 
-    /** The counts of internal/api/meter.c, as name, unit and description. Perf events follow them. */
+    /** The counts of internal/injvm/api/meter.c, as name, unit and description. Perf events follow them. */
     private static final String[][] FIXED = {
         {"wall", "ns", "time in the region"},
         {"cpu", "ns", "CPU time in the region"},

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"jprof/internal/jvmtest"
+	"jprof/internal/testutil/jvmtest"
 )
 
 var truth = regexp.MustCompile(`(?m)^truth (\S+) (\d+)$`)

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"jprof/bench/attach/usage"
-	"jprof/internal/jvmtest"
-	"jprof/internal/load"
-	"jprof/internal/schema"
+	"jprof/internal/cli/profile/load"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 // first times the command up to its first line, which it prints once every thread has its timer.

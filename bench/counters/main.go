@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"jprof/internal/counters/table"
+	"jprof/internal/cli/counters/table"
 )
 
 const (

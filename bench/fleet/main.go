@@ -23,8 +23,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"jprof/internal/load"
-	"jprof/internal/reporttest"
+	"jprof/internal/cli/profile/load"
+	"jprof/internal/testutil/reporttest"
 )
 
 const (

@@ -19,9 +19,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"jprof/internal/load"
-	"jprof/internal/model"
-	"jprof/internal/reporttest"
+	"jprof/internal/cli/profile/load"
+	"jprof/internal/cli/profile/model"
+	"jprof/internal/testutil/reporttest"
 )
 
 const (

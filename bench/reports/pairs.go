@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"jprof/internal/diff"
+	"jprof/internal/cli/report/diff"
 )
 
 var (

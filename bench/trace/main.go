@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"jprof/internal/options"
+	"jprof/internal/shared/options"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/library"
-	"jprof/internal/manual"
+	"jprof/internal/cli/manual"
+	"jprof/internal/cli/target/library"
 )
 
 func agentCommand() *cli.Command {

@@ -11,10 +11,10 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/attach"
-	"jprof/internal/display"
-	"jprof/internal/model"
-	"jprof/internal/report"
+	"jprof/internal/cli/profile/model"
+	"jprof/internal/cli/report"
+	"jprof/internal/cli/report/display"
+	"jprof/internal/cli/target/attach"
 )
 
 func attachCommand() *cli.Command {

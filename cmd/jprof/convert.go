@@ -8,8 +8,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/collapsed"
-	"jprof/internal/speedscope"
+	"jprof/internal/cli/profile/collapsed"
+	"jprof/internal/cli/profile/speedscope"
 )
 
 const (

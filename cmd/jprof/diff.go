@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/diff"
-	"jprof/internal/flame"
-	"jprof/internal/model"
-	"jprof/internal/report"
+	"jprof/internal/cli/profile/model"
+	"jprof/internal/cli/report"
+	"jprof/internal/cli/report/diff"
+	"jprof/internal/cli/report/flame"
 )
 
 const defaultDiffFile = "diff.html"

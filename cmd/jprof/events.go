@@ -10,11 +10,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/attach"
-	"jprof/internal/counters"
-	"jprof/internal/counters/calibrate"
-	"jprof/internal/counters/table"
-	"jprof/internal/perfevent"
+	"jprof/internal/cli/counters"
+	"jprof/internal/cli/counters/calibrate"
+	"jprof/internal/cli/counters/table"
+	"jprof/internal/cli/target/attach"
+	"jprof/internal/shared/perfevent"
 )
 
 func eventsCommand() *cli.Command {

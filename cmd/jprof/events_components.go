@@ -3,15 +3,15 @@ package main
 import (
 	"os"
 
-	"jprof/internal/counters"
-	"jprof/internal/counters/hotspot"
-	"jprof/internal/counters/nvidia"
-	"jprof/internal/counters/perf"
-	"jprof/internal/counters/powercap"
-	"jprof/internal/counters/proc"
-	"jprof/internal/counters/sde"
-	"jprof/internal/launch"
-	"jprof/internal/perfevent"
+	"jprof/internal/cli/counters"
+	"jprof/internal/cli/counters/hotspot"
+	"jprof/internal/cli/counters/nvidia"
+	"jprof/internal/cli/counters/perf"
+	"jprof/internal/cli/counters/powercap"
+	"jprof/internal/cli/counters/proc"
+	"jprof/internal/cli/counters/sde"
+	"jprof/internal/cli/target/launch"
+	"jprof/internal/shared/perfevent"
 )
 
 // components are the sources of counts for events and stat, in the order in which they are read:

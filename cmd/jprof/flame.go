@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/flame"
+	"jprof/internal/cli/report/flame"
 )
 
 const defaultFlameFile = "flame.html"

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/gprof"
+	"jprof/internal/cli/report/gprof"
 )
 
 func gprofCommand() *cli.Command {

@@ -9,10 +9,10 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/load"
-	"jprof/internal/model"
-	"jprof/internal/options"
-	"jprof/internal/schema"
+	"jprof/internal/cli/profile/load"
+	"jprof/internal/cli/profile/model"
+	"jprof/internal/shared/options"
+	"jprof/internal/shared/schema"
 )
 
 // selectionFlags adds the flags of every command that reads profiles to its own.

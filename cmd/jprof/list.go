@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/report"
-	"jprof/internal/sources"
+	"jprof/internal/cli/report"
+	"jprof/internal/cli/report/sources"
 )
 
 func listCommand() *cli.Command {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/display"
+	"jprof/internal/cli/report/display"
 )
 
 // Exit statuses. As with diff(1), a gate that fails can be told from a command that could not run.

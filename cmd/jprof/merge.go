@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/display"
+	"jprof/internal/cli/report/display"
 )
 
 func mergeCommand() *cli.Command {

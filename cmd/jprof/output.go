@@ -8,8 +8,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/display"
-	"jprof/internal/output"
+	"jprof/internal/cli/report/display"
+	"jprof/internal/shared/output"
 )
 
 const stdout = "-"

@@ -10,8 +10,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/attach"
-	"jprof/internal/display"
+	"jprof/internal/cli/report/display"
+	"jprof/internal/cli/target/attach"
 )
 
 func psCommand() *cli.Command {

@@ -17,12 +17,12 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
-	"jprof/internal/attach"
-	"jprof/internal/launch"
-	"jprof/internal/output"
-	"jprof/internal/push"
-	"jprof/internal/push/protocol"
-	"jprof/internal/push/spool"
+	"jprof/internal/cli/push"
+	"jprof/internal/cli/push/protocol"
+	"jprof/internal/cli/push/spool"
+	"jprof/internal/cli/target/attach"
+	"jprof/internal/cli/target/launch"
+	"jprof/internal/shared/output"
 )
 
 const pushPeriod = "10s"

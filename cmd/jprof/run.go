@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/launch"
-	"jprof/internal/output"
+	"jprof/internal/cli/target/launch"
+	"jprof/internal/shared/output"
 )
 
 var errNoJVM = errors.New("no profile: the command started no JVM, or none that lived for a second")

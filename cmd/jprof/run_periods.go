@@ -9,12 +9,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/attach"
-	"jprof/internal/launch"
-	"jprof/internal/output"
-	"jprof/internal/push"
-	"jprof/internal/push/protocol"
-	"jprof/internal/push/spool"
+	"jprof/internal/cli/push"
+	"jprof/internal/cli/push/protocol"
+	"jprof/internal/cli/push/spool"
+	"jprof/internal/cli/target/attach"
+	"jprof/internal/cli/target/launch"
+	"jprof/internal/shared/output"
 )
 
 // runRotating has each JVM write its periods where the user wants them, and merges nothing.

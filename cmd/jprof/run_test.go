@@ -10,9 +10,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/report"
-	"jprof/internal/reporttest"
+	"jprof/internal/cli/report"
+	"jprof/internal/testutil/jvmtest"
+	"jprof/internal/testutil/reporttest"
 )
 
 func use(t *testing.T) *jvmtest.JDK {

@@ -8,13 +8,13 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"jprof/internal/attach"
-	"jprof/internal/control"
-	"jprof/internal/display"
-	"jprof/internal/model"
-	"jprof/internal/output"
-	"jprof/internal/report"
-	"jprof/internal/trace/findings"
+	"jprof/internal/cli/profile/model"
+	"jprof/internal/cli/report"
+	"jprof/internal/cli/report/display"
+	"jprof/internal/cli/report/findings"
+	"jprof/internal/cli/target/attach"
+	"jprof/internal/shared/control"
+	"jprof/internal/shared/output"
 )
 
 const summaryRows = 10

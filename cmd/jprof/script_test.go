@@ -9,8 +9,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/reporttest"
+	"jprof/internal/testutil/jvmtest"
+	"jprof/internal/testutil/reporttest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")

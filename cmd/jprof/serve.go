@@ -14,10 +14,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/attach"
-	"jprof/internal/control"
-	"jprof/internal/secret"
-	"jprof/internal/serve"
+	"jprof/internal/cli/secret"
+	"jprof/internal/cli/serve"
+	"jprof/internal/cli/target/attach"
+	"jprof/internal/shared/control"
 )
 
 // scrapedEvents are those that scrapers ask for by default.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/attach"
-	"jprof/internal/control"
-	"jprof/internal/output"
+	"jprof/internal/cli/target/attach"
+	"jprof/internal/shared/control"
+	"jprof/internal/shared/output"
 )
 
 func startCommand() *cli.Command {

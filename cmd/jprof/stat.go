@@ -13,12 +13,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/attach"
-	"jprof/internal/counters"
-	"jprof/internal/counters/proc"
-	"jprof/internal/counters/table"
-	"jprof/internal/launch"
-	"jprof/internal/output"
+	"jprof/internal/cli/counters"
+	"jprof/internal/cli/counters/proc"
+	"jprof/internal/cli/counters/table"
+	"jprof/internal/cli/target/attach"
+	"jprof/internal/cli/target/launch"
+	"jprof/internal/shared/output"
 )
 
 const (

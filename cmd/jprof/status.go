@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/attach"
-	"jprof/internal/control"
-	"jprof/internal/display"
-	"jprof/internal/output"
+	"jprof/internal/cli/report/display"
+	"jprof/internal/cli/target/attach"
+	"jprof/internal/shared/control"
+	"jprof/internal/shared/output"
 )
 
 func statusCommand() *cli.Command {

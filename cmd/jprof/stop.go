@@ -5,10 +5,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/attach"
-	"jprof/internal/control"
-	"jprof/internal/options"
-	"jprof/internal/output"
+	"jprof/internal/cli/target/attach"
+	"jprof/internal/shared/control"
+	"jprof/internal/shared/options"
+	"jprof/internal/shared/output"
 )
 
 func stopCommand() *cli.Command {

@@ -13,9 +13,9 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
-	"jprof/internal/attach"
-	"jprof/internal/launch"
-	"jprof/internal/options"
+	"jprof/internal/cli/target/attach"
+	"jprof/internal/cli/target/launch"
+	"jprof/internal/shared/options"
 )
 
 const (

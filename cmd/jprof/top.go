@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/live"
-	"jprof/internal/report"
+	"jprof/internal/cli/report"
+	"jprof/internal/cli/report/live"
 )
 
 func topCommand() *cli.Command {

@@ -10,12 +10,12 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/attach"
-	"jprof/internal/display"
-	"jprof/internal/live"
-	"jprof/internal/load"
-	"jprof/internal/model"
-	"jprof/internal/report"
+	"jprof/internal/cli/profile/load"
+	"jprof/internal/cli/profile/model"
+	"jprof/internal/cli/report"
+	"jprof/internal/cli/report/display"
+	"jprof/internal/cli/report/live"
+	"jprof/internal/cli/target/attach"
 )
 
 // glance is how long top records when it has no terminal to stay on.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/load"
-	"jprof/internal/options"
-	"jprof/internal/trace/findings"
+	"jprof/internal/cli/profile/load"
+	"jprof/internal/cli/report/findings"
+	"jprof/internal/shared/options"
 )
 
 func traceCommand() *cli.Command {

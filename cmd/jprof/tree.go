@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/report"
+	"jprof/internal/cli/report"
 )
 
 func treeCommand() *cli.Command {

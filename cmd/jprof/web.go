@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"jprof/internal/web"
+	"jprof/internal/cli/report/web"
 )
 
 func webCommand() *cli.Command {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"jprof/internal/jvmtest"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func TestWebServesPprofOnLoopback(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/schema"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 // checkSplit knows the truth from the calls: each endpoint's work also passes a method of its own.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"jprof/internal/jvmtest"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func TestMain(m *testing.M) { jvmtest.Main(m) }

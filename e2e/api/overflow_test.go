@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/perfevent"
+	"jprof/internal/shared/perfevent"
+	"jprof/internal/testutil/jvmtest"
 )
 
 // sampled skips a test where this machine, or this user, may not sample one of the events.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"jprof/internal/jvmtest"
+	"jprof/internal/testutil/jvmtest"
 )
 
 // counts is the last row of each event in the CSV of jprof stat, by the name after sde:::.

@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jprof/internal/control"
-	"jprof/internal/jvmtest"
+	"jprof/internal/shared/control"
+	"jprof/internal/testutil/jvmtest"
 )
 
 const asNobody = "setpriv --reuid=65534 --regid=65534 --clear-groups"

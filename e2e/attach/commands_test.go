@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jprof/internal/control"
-	"jprof/internal/jvmtest"
+	"jprof/internal/shared/control"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func TestAttach(t *testing.T) {

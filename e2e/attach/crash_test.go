@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jprof/internal/attach"
-	"jprof/internal/control"
-	"jprof/internal/jvmtest"
-	"jprof/internal/schema"
+	"jprof/internal/cli/target/attach"
+	"jprof/internal/shared/control"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func TestFileSurvives(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"jprof/bench/attach/usage"
-	"jprof/internal/attach"
-	"jprof/internal/control"
+	"jprof/internal/cli/target/attach"
+	"jprof/internal/shared/control"
 )
 
 func TestRoundsLeakNothing(t *testing.T) {

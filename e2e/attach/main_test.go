@@ -20,8 +20,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"jprof/internal/control"
-	"jprof/internal/jvmtest"
+	"jprof/internal/shared/control"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func TestMain(m *testing.M) {

@@ -15,11 +15,11 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"jprof/internal/control"
-	"jprof/internal/jvmtest"
-	"jprof/internal/output"
-	"jprof/internal/push/pushtest"
-	"jprof/internal/reporttest"
+	"jprof/internal/shared/control"
+	"jprof/internal/shared/output"
+	"jprof/internal/testutil/jvmtest"
+	"jprof/internal/testutil/pushtest"
+	"jprof/internal/testutil/reporttest"
 )
 
 const everySecond = "--rotate=1s"

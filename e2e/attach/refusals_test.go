@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"jprof/internal/control"
-	"jprof/internal/jvmtest"
+	"jprof/internal/shared/control"
+	"jprof/internal/testutil/jvmtest"
 )
 
 // refuses checks that the agent stays out, and that the JVM lives.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"jprof/internal/control"
-	"jprof/internal/jvmtest"
+	"jprof/internal/shared/control"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func (c *command) address() string {

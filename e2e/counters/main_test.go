@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"jprof/internal/counters/table"
-	"jprof/internal/jvmtest"
+	"jprof/internal/cli/counters/table"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func TestMain(m *testing.M) { jvmtest.Main(m) }

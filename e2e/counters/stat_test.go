@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"jprof/internal/counters/table"
-	"jprof/internal/jvmtest"
+	"jprof/internal/cli/counters/table"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func stat(t *testing.T, ordinary bool, events string, more ...string) *process {

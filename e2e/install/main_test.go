@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/report"
+	"jprof/internal/cli/report"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func TestMain(m *testing.M) { jvmtest.Main(m) }

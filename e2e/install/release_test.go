@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"jprof/internal/jvmtest"
+	"jprof/internal/testutil/jvmtest"
 )
 
 const version = "1.2.3"

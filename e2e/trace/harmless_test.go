@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/schema"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 // every says which classes to take: a sample, or with JPROF_ACCURACY all of them.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/schema"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 const threads, n = 3, 1000 // as in Known.java

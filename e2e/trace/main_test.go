@@ -14,9 +14,9 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"jprof/internal/jvmtest"
-	"jprof/internal/options"
-	"jprof/internal/schema"
+	"jprof/internal/shared/options"
+	"jprof/internal/shared/schema"
+	"jprof/internal/testutil/jvmtest"
 )
 
 func TestMain(m *testing.M) { jvmtest.Main(m) }

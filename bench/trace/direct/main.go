@@ -5,8 +5,8 @@ package main
 import "C" //nolint:depguard // a JNI function is what it measures
 
 import (
-	"jprof/internal/trace"
-	"jprof/internal/trace/modules"
+	"jprof/internal/injvm/instrument/modules"
+	"jprof/internal/injvm/instrument/trace"
 )
 
 var (

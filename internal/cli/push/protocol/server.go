@@ -1,0 +1,108 @@
+package protocol
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"jprof/internal/cli/push/flat"
+	"jprof/internal/cli/secret"
+)
+
+// patience is long, because a request that is given up may yet arrive, and is then repeated.
+const patience = time.Minute
+
+// Server is a destination. It is safe for concurrent use.
+type Server struct {
+	url     *url.URL
+	dialect dialect
+	client  *http.Client
+	header  http.Header
+	user    string
+	token   secret.Source
+	secrets []string
+}
+
+// String leaves out the query, which may have a key in it.
+func (s *Server) String() string {
+	return s.url.Scheme + "://" + s.url.Host + strings.TrimSuffix(s.url.Path, s.dialect.path())
+}
+
+// Identity is the same for two destinations that store a profile in the same place.
+func (s *Server) Identity() string {
+	return strings.ToLower(s.url.Host) + s.url.Path + " " + s.header.Get("X-Scope-OrgID") + " " + s.user
+}
+
+// Exposes reports whether credentials would cross a network in the clear.
+func (s *Server) Exposes() bool {
+	token, _ := s.token.Read()
+	host := s.url.Hostname()
+	return (token != "" || len(s.secrets) > 0) && s.url.Scheme == "http" && host != "localhost" && !net.ParseIP(host).IsLoopback()
+}
+
+// Form is how this server wants a service's profiles.
+func (s *Server) Form(service string) flat.Form { return s.dialect.form(service) }
+
+// Send makes one request. It gives nil if the server has acknowledged the part, which it uses up.
+func (s *Server) Send(ctx context.Context, o Origin, part *flat.Part) *Failure {
+	token, err := s.token.Read() // each time, since tokens are renewed while we run
+	if err != nil {
+		return &Failure{Verdict: Misdirected, text: err.Error()}
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url.String(), bytes.NewReader(s.dialect.encode(o, part)))
+	if err != nil {
+		return describe(err)
+	}
+	if request.Header = s.header.Clone(); s.user != "" {
+		request.SetBasicAuth(s.user, token)
+	} else if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := s.client.Do(request)
+	if err != nil {
+		return describe(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	const longestAnswer = 64 << 10
+	body, _ := io.ReadAll(io.LimitReader(response.Body, longestAnswer)) // the status has come, and counts
+	f := judge(s.dialect, response.StatusCode, response.Header, body)
+	if f != nil {
+		_, encoded, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+		f.reason = censor(f.reason, append([]string{encoded, token, s.url.RawQuery}, s.secrets...))
+	}
+	return f
+}
+
+// censor makes a server's message fit for a log. It may repeat the request's headers.
+func censor(reason string, secrets []string) string {
+	const longest = 400
+	for _, hidden := range secrets {
+		if hidden != "" {
+			reason = strings.ReplaceAll(reason, hidden, "[hidden]")
+		}
+	}
+	reason = strings.Join(strings.Fields(reason), " ")
+	return strings.ToValidUTF8(reason[:min(len(reason), longest)], "")
+}
+
+func describe(err error) *Failure {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err // without the URL
+	}
+	f := &Failure{Verdict: Unavailable, text: "it cannot be reached", reason: err.Error()}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		f.Verdict, f.text = Misdirected, "its certificate is not trusted; give its authority's with --ca"
+	} else if errors.Is(err, http.ErrSchemeMismatch) {
+		f.Verdict, f.text = Misdirected, "it does not speak TLS; check the URL"
+	} else if slow, ok := errors.AsType[net.Error](err); ok && slow.Timeout() {
+		f.text = "it does not answer"
+	}
+	return f
+}

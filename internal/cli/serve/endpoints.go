@@ -1,0 +1,188 @@
+package serve
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/pprof/profile"
+	"github.com/klauspost/compress/gzip"
+
+	"jprof/internal/cli/profile/delta"
+	"jprof/internal/cli/profile/kind"
+	"jprof/internal/shared/schema"
+)
+
+const maxSeconds = 3600
+
+type endpoint struct {
+	name, kind string // an empty kind is every type
+	events     string // that give it
+	seconds    int    // by default; 0 is all so far
+	first      string // the type that viewers show
+}
+
+// Scrapers subtract the profiles of memory and of locks themselves, and know them by their types.
+var known = []endpoint{
+	{"profile", kind.CPU, "cpu", 30, schema.CPU},
+	{"wall", schema.Wall, "wall", 30, schema.Wall},
+	{"allocs", kind.Memory, "alloc", 0, schema.AllocSpace},
+	{"heap", kind.Memory, "live", 0, schema.InuseSpace},
+	{"mutex", kind.Mutex, "lock", 0, schema.Delay},
+	{"block", kind.Mutex, "lock", 0, schema.Delay},
+	{name: "all"},
+}
+
+// offered gives the endpoints that a recording has the types for. Any other type has one of its name.
+func offered(p *profile.Profile) (all []endpoint) {
+	kinds := kind.Of(p)
+	for _, e := range known {
+		if e.kind == "" || slices.ContainsFunc(kinds, func(k kind.Kind) bool { return k.Name == e.kind }) {
+			all = append(all, e)
+		}
+	}
+	for _, k := range kinds {
+		if !slices.ContainsFunc(known, func(e endpoint) bool { return e.kind == k.Name }) {
+			all = append(all, endpoint{name: k.Name, kind: k.Name})
+		}
+	}
+	return all
+}
+
+type endpoints struct {
+	source  Source
+	working chan struct{} // bounds the copies of a large profile
+}
+
+func (e *endpoints) now(ctx context.Context, w http.ResponseWriter) *profile.Profile {
+	p, err := e.source.Now(ctx)
+	if err != nil {
+		refuse(w, http.StatusServiceUnavailable, "the JVM gives no profile: %v", err)
+	}
+	return p
+}
+
+func (e *endpoints) index(w http.ResponseWriter, r *http.Request) {
+	if p := e.now(r.Context(), w); p != nil {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		for _, end := range offered(p) {
+			span := "so far, or with ?seconds=N the next N seconds"
+			if end.seconds > 0 {
+				span = fmt.Sprintf("the next %d seconds, or with ?seconds=N the next N", end.seconds)
+			}
+			fmt.Fprintf(w, "%-24s %s\n", root+end.name, span)
+		}
+	}
+}
+
+func (e *endpoints) profile(w http.ResponseWriter, r *http.Request, name string) {
+	query, named := r.URL.Query(), func(e endpoint) bool { return e.name == name }
+	seconds, err := strconv.ParseFloat(strings.TrimSpace(query.Get("seconds")), 64)
+	if query.Get("seconds") != "" && (err != nil || !(seconds > 0 && seconds <= maxSeconds)) {
+		refuse(w, http.StatusBadRequest, "seconds must be a number above 0, and at most %d", maxSeconds)
+		return
+	}
+	p := e.now(r.Context(), w)
+	if p == nil {
+		return
+	}
+	all := offered(p)
+	i := slices.IndexFunc(all, named)
+	if j := slices.IndexFunc(known, named); i < 0 && j >= 0 {
+		refuse(w, http.StatusNotFound, "the recording lacks the event %s; name it in --events", known[j].events)
+		return
+	} else if i < 0 {
+		refuse(w, http.StatusNotFound, "a JVM has no such profile; %s lists those that it has", root)
+		return
+	}
+	var before *profile.Profile
+	if seconds == 0 {
+		seconds = float64(all[i].seconds)
+	}
+	keeps := func(key string) bool {
+		return !query.Has("labels") || slices.Contains(strings.FieldsFunc(query.Get("labels"), func(r rune) bool { return r == ',' || r == ' ' }), key)
+	}
+	if seconds > 0 {
+		before = p
+		select {
+		case <-time.After(time.Duration(seconds * float64(time.Second))):
+		case <-e.source.Ended():
+		case <-r.Context().Done():
+			return
+		}
+		if p = e.now(r.Context(), w); p == nil {
+			return
+		}
+	}
+	e.working <- struct{}{}
+	body, err := all[i].encode(before, p, keeps)
+	<-e.working
+	if err != nil {
+		refuse(w, http.StatusInternalServerError, "%v", err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	_, _ = w.Write(body) // the client has gone
+}
+
+// encode gives the part since before, or without that the whole, which as in Go has a time and no duration.
+func (e endpoint) encode(before, now *profile.Profile, keeps func(label string) bool) (_ []byte, err error) {
+	p := e.cut(now, keeps)
+	if before != nil {
+		if p, err = delta.Since(e.cut(before, keeps), p); err != nil {
+			return nil, err
+		}
+	} else if e.kind != "" {
+		p.TimeNanos, p.DurationNanos = p.TimeNanos+p.DurationNanos, 0
+	}
+	var body bytes.Buffer
+	packed, _ := gzip.NewWriterLevel(&body, gzip.BestSpeed) // the level is valid
+	if err = p.WriteUncompressed(packed); err == nil {
+		err = packed.Close()
+	}
+	return body.Bytes(), err
+}
+
+// cut copies the endpoint's types. Requests share the original.
+func (e endpoint) cut(whole *profile.Profile, keeps func(label string) bool) *profile.Profile {
+	p := &profile.Profile{
+		PeriodType: copyType(whole.PeriodType), Period: whole.Period, DefaultSampleType: whole.DefaultSampleType,
+		TimeNanos: whole.TimeNanos, DurationNanos: whole.DurationNanos, Comments: whole.Comments, Mapping: whole.Mapping,
+	}
+	kinds, k := kind.Of(whole), kind.Kind{}
+	var columns []int
+	if i := slices.IndexFunc(kinds, func(k kind.Kind) bool { return k.Name == e.kind }); i >= 0 {
+		k = kinds[i]
+		p.PeriodType, p.Period, p.DefaultSampleType = &k.PeriodType, k.Period, ""
+	}
+	for column, t := range whole.SampleType {
+		if e.kind == "" || slices.Contains(k.Columns, column) || t.Type == schema.Samples && e.seconds > 0 {
+			columns, p.SampleType = append(columns, column), append(p.SampleType, copyType(t))
+			if t.Type == e.first {
+				p.DefaultSampleType = e.first
+			}
+		}
+	}
+	for _, s := range whole.Sample {
+		if e.kind == "" || k.In(s.Value) {
+			own := &profile.Sample{Location: s.Location, Label: maps.Clone(s.Label), NumLabel: s.NumLabel, NumUnit: s.NumUnit}
+			maps.DeleteFunc(own.Label, func(key string, _ []string) bool { return !keeps(key) })
+			for _, column := range columns {
+				own.Value = append(own.Value, s.Value[column])
+			}
+			p.Sample = append(p.Sample, own)
+		}
+	}
+	return p.Compact()
+}
+
+// copyType is needed because Compact keeps the types that it is given, and encoding writes to them.
+func copyType(t *profile.ValueType) *profile.ValueType {
+	return &profile.ValueType{Type: t.Type, Unit: t.Unit}
+}

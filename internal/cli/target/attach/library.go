@@ -1,0 +1,99 @@
+package attach
+
+import (
+	"crypto/rand"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"jprof/internal/shared/control"
+)
+
+// agentStem begins the name of the agent's library, and of each copy.
+const agentStem = "libjprof"
+
+// checkLibc compares what the library needs with what the process has. If the process's own file
+// cannot be read, its loader decides, which does no harm either.
+func (p *Process) checkLibc(library string) error {
+	agent, err := elf.Open(library)
+	if err != nil {
+		return fmt.Errorf("cannot read the agent: %w", err)
+	}
+	defer func() { _ = agent.Close() }()
+	file, err := p.open(p.libc)
+	if err != nil {
+		return nil //nolint:nilerr // the loader decides
+	}
+	defer func() { _ = file.Close() }()
+	libc, err := elf.NewFile(file)
+	if err != nil {
+		return nil //nolint:nilerr // the loader decides
+	}
+	if libc.Machine != agent.Machine {
+		return fmt.Errorf("it is built for %v, and this jprof for %v; use a jprof for that processor", libc.Machine, agent.Machine)
+	}
+	offered, _ := libc.DynamicVersions()
+	needs, _ := agent.DynamicVersionNeeds()
+	for _, need := range needs {
+		for _, version := range need.Needs {
+			if need.Name == "libc.so.6" && len(offered) > 0 && !slices.ContainsFunc(offered, func(v elf.DynamicVersion) bool { return v.Name == version.Dep }) {
+				return fmt.Errorf("its glibc is too old: the agent needs %s; build jprof on a system as old as the JVM's", strings.TrimPrefix(version.Dep, "GLIBC_"))
+			}
+		}
+	}
+	return nil
+}
+
+// bring gives a path from which the process can load the library. A copy is needed only until then.
+func (p *Process) bring(library string) (inside string, remove func(), err error) {
+	if theirs, err := p.open(library); err == nil {
+		same := sameFile(through(theirs), library) && allowsCode(theirs)
+		if _ = theirs.Close(); same {
+			return library, func() {}, nil
+		}
+	}
+	ours, err := os.Open(library)
+	if err != nil {
+		return "", nil, err
+	}
+	defer func() { _ = ours.Close() }()
+	name := agentStem + "-" + rand.Text() + ".so"
+	current, _ := os.Readlink(p.path("cwd"))
+	var failures []string
+	for _, folder := range []string{control.Folder, "/var/tmp", "/dev/shm", current} {
+		if _, err = ours.Seek(0, 0); err == nil {
+			err = p.checkFolder(folder)
+		}
+		if err == nil {
+			remove, err = p.create(folder, name, ours)
+		}
+		if err == nil {
+			return path.Join(folder, name), remove, nil
+		}
+		failures = append(failures, err.Error())
+	}
+	return "", nil, fmt.Errorf("it cannot read %s, and has no place for a copy (%s); mount the file there", library, strings.Join(failures, "; "))
+}
+
+func (p *Process) checkFolder(folder string) error {
+	handle, err := p.locate(folder)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = handle.Close() }()
+	if !allowsCode(handle) {
+		return errors.New(folder + " is mounted noexec")
+	}
+	return nil
+}
+
+func allowsCode(f *os.File) bool {
+	var stat unix.Statfs_t
+	return unix.Fstatfs(int(f.Fd()), &stat) == nil && stat.Flags&unix.ST_NOEXEC == 0
+}

@@ -1,0 +1,166 @@
+// Package capture is what happens on a sampled thread, and the way from there to Go. Its C half keeps
+// the table of threads and copies a thread's state into a ring. Its Go half reads both. It may import
+// hotspot, running, sample, schema, shim and tasks.
+package capture
+
+/*
+#cgo CFLAGS: -D_GNU_SOURCE
+#include "capture.h"
+*/
+import "C"
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"jprof/internal/unwind/sample"
+)
+
+// A ring is rewound when it is empty, so as a rule it uses only its first pages.
+const ringSize, usualUse = C.JPROF_RING_SIZE, 3 << 20
+
+var rings = &C.jprof_rings
+
+// memory holds the rings. It is never unmapped, since a signal may arrive at any time.
+var memory []byte
+
+// Open prepares the rings. Only the pages that get used take memory.
+func Open() error {
+	const coresToARing = 8
+	if memory != nil {
+		return nil
+	}
+	count := min((runtime.NumCPU()+coresToARing-1)/coresToARing, C.JPROF_MAX_RINGS)
+	var err error
+	memory, err = unix.Mmap(-1, 0, count*ringSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	if err != nil {
+		return fmt.Errorf("no memory for samples: %w", err)
+	}
+	_ = unix.Madvise(memory, unix.MADV_NOHUGEPAGE)
+	for i := range count {
+		rings.ring[i].data = (*C.char)(unsafe.Pointer(&memory[i*ringSize]))
+	}
+	rings.count, rings.secret = C.uint32_t(count), C.uint64_t(rand.Uint64()|1<<63)
+	return nil
+}
+
+// Touch takes the page faults of the part of each ring that is in use as a rule, which would otherwise
+// count as the sampled threads'.
+func Touch() {
+	for i := range int(rings.count) {
+		_ = unix.Madvise(memory[i*ringSize:][:2<<20], unix.MADV_POPULATE_WRITE)
+	}
+}
+
+// Release gives the rings' pages back to the kernel, once the table is closed and they are drained.
+func Release() { _ = unix.Madvise(memory, unix.MADV_DONTNEED) }
+
+// Resident is the memory that the rings take, in bytes.
+func Resident() int {
+	pages := make([]byte, len(memory)/os.Getpagesize())
+	_, _, _ = unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&memory[0])), uintptr(len(memory)), uintptr(unsafe.Pointer(&pages[0])))
+	return bytes.Count(pages, []byte{1}) * os.Getpagesize()
+}
+
+// Sleep returns after d, or sooner if a ring fills, a collection starts or Wake is called.
+func Sleep(d time.Duration) { C.jprof_sleep(C.int64_t(d)) }
+
+// Wake ends the present Sleep, or the next.
+func Wake() { C.jprof_wake() }
+
+// Reader receives records. What it is given is valid only during the call.
+type Reader interface {
+	// NextRound comes before a batch of records, after all of them were begun.
+	NextRound()
+	Thread(slot int, kind, name string)
+	Sample(*sample.Record)
+}
+
+// Drain passes on every whole record. It reports false if one was still being written.
+func Drain(to Reader) (whole bool) {
+	// Records that arrive during a pass get another, so that the ring empties and can be rewound.
+	const passes = 3
+	whole = true
+	for i := range int(rings.count) {
+		cursors := (*atomic.Uint64)(unsafe.Pointer(&rings.ring[i].cursors))
+		for range passes {
+			now := cursors.Load()
+			if head, tail := uint32(now>>32), uint32(now); head != tail {
+				to.NextRound()
+				whole = drain(memory[i*ringSize:][:ringSize], cursors, tail, head, to) && whole
+			}
+		}
+	}
+	return whole
+}
+
+func drain(ring []byte, cursors *atomic.Uint64, tail, head uint32, to Reader) bool {
+	var s sample.Record
+	held := tail // from here to tail, the ring has been read and is not the writers' yet
+	defer func() { giveBack(ring, cursors, held, tail) }()
+	for tail != head {
+		offset := tail % ringSize
+		record := (*C.struct_jprof_record)(unsafe.Pointer(&ring[offset]))
+		stamp := (*atomic.Uint64)(unsafe.Pointer(&record.stamp))
+		if stamp.Load() != uint64(rings.secret)^uint64(offset) {
+			return false
+		}
+		switch body := ring[offset:][:record.size]; record._type {
+		case C.JPROF_SAMPLE:
+			decode(&s, body)
+			to.Sample(&s)
+		case C.JPROF_THREAD:
+			thread := (*C.struct_jprof_thread_record)(unsafe.Pointer(record))
+			to.Thread(int(record.slot), kindNames[thread.kind], unix.ByteSliceToString(body[C.sizeof_struct_jprof_thread_record:]))
+		}
+		tail += uint32(record.size)
+		stamp.Store(0)
+		if tail%ringSize < usualUse || tail-held >= 1<<20 {
+			giveBack(ring, cursors, held, tail)
+			held = tail
+		}
+	}
+	return true
+}
+
+// giveBack passes what has been read to the writers, and first to the kernel the pages that only a backlog uses.
+func giveBack(ring []byte, cursors *atomic.Uint64, from, to uint32) {
+	if from == to {
+		return
+	}
+	page := uint32(os.Getpagesize())
+	if start, end := max((from%ringSize+page-1)&-page, usualUse), (from%ringSize+to-from)&-page; start < end {
+		_ = unix.Madvise(ring[start:end], unix.MADV_DONTNEED)
+	}
+	release(cursors, to)
+}
+
+func release(cursors *atomic.Uint64, tail uint32) {
+	for {
+		old := cursors.Load()
+		next := old&^(1<<32-1) | uint64(tail)
+		if uint32(old>>32) == tail {
+			next = 0
+		}
+		if cursors.CompareAndSwap(old, next) {
+			return
+		}
+	}
+}
+
+// TakeLost returns the samples that found no room at all since the last call.
+func TakeLost() (lost sample.Lost) {
+	take := func(n *C.int64_t) int64 { return (*atomic.Int64)(unsafe.Pointer(n)).Swap(0) }
+	for event := range lost {
+		lost[event].Samples, lost[event].Weight = take(&rings.lost_samples[event]), take(&rings.lost_weight[event])
+	}
+	return lost
+}

@@ -1,0 +1,201 @@
+package capture
+
+/*
+#include "capture.h"
+
+#include <stdlib.h>
+*/
+import "C"
+
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"jprof/internal/injvm/running"
+	"jprof/internal/injvm/tasks"
+	"jprof/internal/shared/schema"
+	"jprof/internal/unwind/sample"
+)
+
+var table = &C.jprof_threads
+
+// kindNames is indexed by enum jprof_thread_kind.
+var kindNames = []string{schema.JavaThread, schema.NativeThread, schema.JITThread, schema.GCThread, schema.VMThread}
+
+// Thread is a slot in the table of threads. Any goroutine may read it, and a new thread may take it at any time.
+type Thread int
+
+// Slots is one more than the highest slot ever used.
+func Slots() int { return int(load32(&table.count)) }
+
+func load32[T any](p *T) uint32 { return (*atomic.Uint32)(unsafe.Pointer(p)).Load() }
+func load64[T any](p *T) uint64 { return (*atomic.Uint64)(unsafe.Pointer(p)).Load() }
+
+// ID is the kernel's id, or 0 for a free slot.
+func (t Thread) ID() int { return int(int32(load32(&table.id[t]))) }
+
+// Serial changes whenever the slot gets a thread. It is 0 for a free slot.
+func (t Thread) Serial() uint32 { return load32(&table.slot[t].serial) }
+
+// Ref is a global JNI reference to the thread, or 0.
+func (t Thread) Ref() uintptr { return uintptr(load64(&table.slot[t].ref)) }
+
+// Ended reports whether the thread has left the JVM.
+func (t Thread) Ended() bool { return load64(&table.slot[t].ended) != 0 }
+
+// Kind is a value of schema.ThreadKindLabel.
+func (t Thread) Kind() string { return kindNames[load32(&table.slot[t].kind)] }
+
+// IsVMs reports whether the thread does the VM's own work, such as compiling or collecting.
+func (t Thread) IsVMs() bool { return load32(&table.slot[t].kind) > C.JPROF_NATIVE }
+
+// SetKind corrects the kind of a thread that was found before it had named itself.
+func (t Thread) SetKind(kind string) {
+	(*atomic.Uint32)(unsafe.Pointer(&table.slot[t].kind)).Store(uint32(slices.Index(kindNames, kind)))
+}
+
+// CPU reads the thread's CPU clock. It is negative for a thread that is gone.
+func (t Thread) CPU() time.Duration { return CPU(t.ID()) }
+
+// CPU reads the CPU clock of a thread of this process. It is negative for one that is gone.
+func CPU(id int) time.Duration {
+	return time.Duration(C.jprof_thread_cpu(C.int32_t(id)))
+}
+
+// State reads one word of the VM's. It makes no system call.
+func (t Thread) State() running.State {
+	return stateOf(byte(C.jprof_thread_state(C.uint16_t(t))))
+}
+
+// Glance is a number that most likely changes if a thread runs Java code.
+type Glance uint64
+
+// State is that of the thread at the time.
+func (g Glance) State() running.State { return stateOf(byte(g)) }
+
+// GlanceAll fills in the glance of each slot.
+func GlanceAll(glances []Glance) {
+	C.jprof_glance((*C.uint64_t)(unsafe.SliceData(glances)), C.uint32_t(len(glances)))
+}
+
+func stateOf(state byte) running.State {
+	switch state &^ 1 { // the odd states are transitions
+	case C.JPROF_STATE_IN_JAVA, C.JPROF_STATE_IN_VM:
+		return running.Executing
+	case 0:
+		return running.Opaque
+	case C.JPROF_STATE_BLOCKED:
+		return running.Blocked
+	}
+	return running.InNative
+}
+
+// Copy samples the thread from its anchor, and reports whether its Java frames stood still.
+// The sample may later get native frames.
+func (t Thread) Copy(weight time.Duration) bool {
+	return bool(C.jprof_capture_other(C.uint16_t(t), C.struct_jprof_charge{weight: C.int64_t(weight), flags: C.JPROF_COARSE}, nil))
+}
+
+// WallFrom samples a thread that is outside Java, for all wall time from now until its next such
+// sample. It reports whether the thread's Java frames stood still.
+func (t Thread) WallFrom(now time.Duration, activity sample.Activity) bool {
+	if activity == sample.Waiting && C.jprof_is_entering_monitor(C.uint16_t(t)) {
+		activity = sample.Entering
+	}
+	charge := C.struct_jprof_charge{weight: C.int64_t(now), event: C.JPROF_WALL_FROM, activity: C.uint8_t(activity)}
+	return bool(C.jprof_capture_other(C.uint16_t(t), charge, nil))
+}
+
+// WallUntil ends the time of the last WallFrom.
+func (t Thread) WallUntil(now time.Duration) {
+	C.jprof_capture_weight(C.uint16_t(t), C.struct_jprof_charge{weight: C.int64_t(now), event: C.JPROF_WALL_UNTIL})
+}
+
+// NotJava records CPU time of a thread without Java frames. The sample may later get native ones.
+func (t Thread) NotJava(weight time.Duration) {
+	C.jprof_capture_marker(C.uint16_t(t), C.int64_t(weight), C.JPROF_COARSE|C.JPROF_NOT_JAVA)
+}
+
+// Unreached records CPU time of a thread whose stack could not be taken.
+func (t Thread) Unreached(weight time.Duration) {
+	C.jprof_capture_marker(C.uint16_t(t), C.int64_t(weight), C.JPROF_UNREACHED)
+}
+
+// Table shows the table of threads to a running.Picker.
+type Table struct{ seen uint32 }
+
+// Slots implements running.Threads.
+func (*Table) Slots() int { return Slots() }
+
+// Look implements running.Threads.
+func (*Table) Look(slot int) (uint32, running.State) {
+	return Thread(slot).Serial(), Thread(slot).State()
+}
+
+// NextExecuting implements running.Threads.
+func (*Table) NextExecuting(from, end int) int {
+	return int(C.jprof_next_executing(C.uint32_t(from), C.uint32_t(end)))
+}
+
+// CPU implements running.Threads.
+func (*Table) CPU(slot int) time.Duration { return Thread(slot).CPU() }
+
+// Runnable implements running.Threads.
+func (*Table) Runnable(slot int) bool { return tasks.Runnable(Thread(slot).ID()) }
+
+// Displaced implements running.Threads.
+func (*Table) Displaced(woke time.Time) func(slot int) bool {
+	displaced := tasks.Displaced(woke)
+	return func(slot int) bool { return displaced(Thread(slot).ID()) }
+}
+
+// Missed implements running.Threads.
+func (*Table) Missed(slot int, cpu time.Duration) {
+	C.jprof_capture_marker(C.uint16_t(slot), C.int64_t(cpu), C.JPROF_MISSED)
+}
+
+// Changes implements running.Threads. It misses some if thousands come between two calls.
+func (b *Table) Changes(changed func(slot int, ended time.Duration)) {
+	now := load32(&table.changes)
+	for b.seen = now - min(now-b.seen, C.JPROF_CHANGES); b.seen != now; b.seen++ {
+		slot := load32(&table.changed[b.seen%C.JPROF_CHANGES])
+		changed(int(slot), time.Duration(load64(&table.slot[slot].ended)))
+	}
+}
+
+// NewThread describes a thread that did not announce itself.
+type NewThread struct {
+	ID         int
+	Kind, Name string
+	VM, JavaID uint64
+	Ref        uintptr
+	Late       bool // it has started since the recording did, so its CPU time so far counts
+}
+
+// Add gives the thread a slot unless it has one.
+func Add(t NewThread) {
+	c := C.struct_jprof_new_thread{
+		id: C.int32_t(t.ID), kind: C.uint32_t(slices.Index(kindNames, t.Kind)), origin: C.JPROF_PRESENT,
+		vm: C.uintptr_t(t.VM), ref: C.uintptr_t(t.Ref), java_id: C.uint64_t(t.JavaID),
+	}
+	if t.Late {
+		c.origin = C.JPROF_FOUND
+	}
+	name := C.CString(t.Name)
+	defer C.free(unsafe.Pointer(name))
+	C.jprof_thread_add(c, name)
+}
+
+// Free empties the slot if it still has this serial.
+func (t Thread) Free(serial uint32) { C.jprof_thread_free(C.uint16_t(t), C.uint32_t(serial)) }
+
+// TakeRetired returns a reference that no slot holds any more, or 0.
+func TakeRetired() uintptr { return uintptr(C.jprof_take_retired()) }
+
+// Close frees every slot, which ends all timers, and takes no more threads.
+func Close() { C.jprof_close_table() }
+
+// SetEngine opens the table for threads, with the address of a struct jprof_engine.
+func SetEngine(engine unsafe.Pointer) { C.jprof_set_engine((*C.struct_jprof_engine)(engine)) }

@@ -1,0 +1,213 @@
+// Package recording merges samples into one calling-context tree, under the labels of their threads.
+// It is pure Go, and may import everything on the path from sample to export.
+package recording
+
+import (
+	"sync"
+	"time"
+
+	"jprof/cct"
+	"jprof/internal/injvm/export"
+	"jprof/internal/shared/options"
+	"jprof/internal/shared/schema"
+	"jprof/internal/unwind/frames"
+	"jprof/internal/unwind/hotspot"
+	"jprof/internal/unwind/kernel"
+	"jprof/internal/unwind/native"
+	"jprof/internal/unwind/sample"
+	"jprof/stacktrace"
+)
+
+// Source is the JVM that a recording is of.
+type Source struct {
+	VM        *hotspot.VM // nil if its layout is unknown; then no sample has a stack to walk
+	Libraries *native.Libraries
+	// NewStubs gives the routines that the VM has generated since the last call.
+	NewStubs func() []hotspot.Stub
+	// NativeName gives the present name of a thread that is not Java's, or "" if it has none of its own.
+	NativeName func(slot int) string
+	// Clock is the one that wall samples are dated by.
+	Clock func() time.Duration
+}
+
+// Recording is safe for concurrent use through its exported methods, apart from those of
+// capture.Reader, which may be called only inside Read.
+type Recording struct {
+	mu       sync.Mutex
+	source   Source
+	config   options.Config
+	columns  columns
+	table    *frames.Table
+	tree     *cct.Tree
+	periods  periods
+	cursors  [2]*Cursor       // by scope
+	rare     stacktrace.Trace // serves the threads that are seldom sampled
+	tracer   *stacktrace.Tracer
+	namer    *export.Namer
+	kernel   kernel.Symbols
+	labels   labels
+	threads  []thread
+	now      time.Time
+	swept    time.Time
+	stale    bool
+	unloads  uint64
+	inKernel bool // some sample has kernel frames
+
+	spans                       map[spanKey]span
+	states                      map[cct.Node]string
+	ended                       time.Duration
+	heap                        heap
+	ticks, objects, contentions counter
+
+	samples, frames, reused int64
+}
+
+// New starts a recording of the events of c.
+func New(source Source, c options.Config) *Recording {
+	r := &Recording{
+		source: source, config: c, columns: newColumns(c.Events),
+		spans: map[spanKey]span{}, states: map[cct.Node]string{}, heap: heap{freed: map[cct.Node]int{}},
+	}
+	table := frames.NewTable()
+	r.tree = cct.New(len(r.columns.types), c.Memory, folded(table))
+	r.useTable(table)
+	return r
+}
+
+func folded(table *frames.Table) frames.ID { return table.Named(frames.Marker, schema.Folded) }
+
+func (r *Recording) useTable(table *frames.Table) {
+	r.table, r.namer = table, export.NewNamer(table, r.source.Libraries, &r.kernel)
+	if r.source.VM != nil {
+		r.source.VM.Forget(0) // no site needs them now
+		r.tracer = stacktrace.New(r.source.VM, r.source.Libraries, table, r.tree)
+	}
+}
+
+// Read runs drain, which passes records to r. It reports whether the VM is freeing code, so that
+// samples should not wait long to be traced.
+func (r *Recording) Read(drain func()) (stale bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stale = false
+	drain()
+	r.sweep()
+	return r.stale
+}
+
+// NextRound implements capture.Reader.
+func (r *Recording) NextRound() {
+	r.now = time.Now()
+	if r.tracer != nil {
+		r.source.VM.AddStubs(r.source.NewStubs())
+		r.tracer.NextRound()
+	}
+}
+
+// Sample implements capture.Reader.
+func (r *Recording) Sample(s *sample.Record) {
+	if s.Event == sample.WallUntil {
+		r.endSpan(spanOf(s), time.Duration(s.Weight))
+		return
+	}
+	r.makeRoom()
+	t := r.thread(s.Slot)
+	var traced stacktrace.Result
+	if s.Marker != "" {
+		traced.Leaf = r.marker(s.Marker)
+	} else {
+		traced = r.tracer.Trace(&s.Sample, r.traceOf(t))
+		t.sampled, r.stale = r.now, r.stale || traced.Stale || s.Epoch.Unloads > r.unloads
+		r.unloads = max(r.unloads, s.Epoch.Unloads)
+		r.count(traced.Frames, traced.Reused)
+	}
+	at := place{traced.Leaf, r.labels.scopes.find(r.labelsOf(t, s, traced), s.Labels)}
+	switch s.Event {
+	case sample.CPU:
+		r.addCPU(t, s, traced, at)
+	case sample.Wall, sample.WallFrom:
+		if at.labels = r.labels.with(at.labels, schema.StateLabel, r.stateOf(s, traced.Java)); s.Event == sample.Wall {
+			r.chargeSpan(r.add, span{place: at}, time.Duration(s.Weight))
+		} else {
+			r.endSpan(spanOf(s), time.Duration(s.Weight))
+			r.spans[spanOf(s)] = span{at, time.Duration(s.Weight)}
+		}
+	case sample.Alloc:
+		r.addAlloc(t, s, at)
+	case sample.Lock:
+		at.labels = r.labels.withClass(at.labels, s.Class)
+		r.add(at, charge{lock, 1, r.contentions.round(float64(s.Weight) / float64(s.Actual)), s.Weight})
+	default:
+		r.add(at, charge{counters + int(s.Event-sample.Counter), 1, 0, s.Weight})
+	}
+}
+
+// Traced adds a stack that the JVM has walked. merge finds its context, and says how many frames it has
+// and how many of them it reused.
+func (r *Recording) Traced(name, kind string, own sample.Labels, weight time.Duration, merge func(*frames.Table, *cct.Tree) (leaf cct.Node, depth, reused int)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.makeRoom()
+	leaf, depth, reused := merge(r.table, r.tree)
+	r.count(depth, reused)
+	r.add(place{leaf, r.labels.scopes.find(r.labels.find(name, kind), own)}, charge{cpu, 1, 0, int64(weight)})
+}
+
+// Lost adds samples of which nothing is known but their weight.
+func (r *Recording) Lost(lost sample.Lost) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for event, l := range lost {
+		if event := sample.Event(event); l.Weight != 0 && event != sample.WallFrom && event != sample.WallUntil {
+			measure, ok := map[sample.Event]int{sample.CPU: cpu, sample.Wall: wall, sample.Alloc: alloc, sample.Lock: lock}[event]
+			if !ok {
+				measure = counters + int(event-sample.Counter)
+			}
+			r.add(place{r.marker(schema.Lost), r.labels.find(unknownThread, schema.NativeThread)}, charge{measure, l.Samples, l.Samples, l.Weight})
+		}
+	}
+}
+
+func (r *Recording) marker(name string) cct.Node {
+	return r.tree.Child(cct.Root, r.table.Named(frames.Marker, name))
+}
+
+func (r *Recording) count(depth, reused int) {
+	r.samples, r.frames, r.reused = r.samples+1, r.frames+int64(depth), r.reused+int64(reused)
+}
+
+func (r *Recording) makeRoom() {
+	if r.labels.scopes.full() {
+		r.coarsen()
+	}
+	if !r.tree.Full() {
+		return
+	}
+	r.settleAll()
+	for scope := range r.cursors { // the fold ends them anyway, and memory is at its peak during it
+		r.dropCursor(scope)
+	}
+	moved := r.tree.Compact()
+	r.move(func(at place) place { return place{moved[at.node], at.labels} })
+}
+
+// settleAll puts all weight so far into the tree, that of the threads that are waiting too.
+func (r *Recording) settleAll() {
+	for i := range r.threads {
+		r.settle(&r.threads[i])
+	}
+	now := r.wallNow()
+	for key, s := range r.spans {
+		r.chargeSpan(r.add, s, now)
+		r.spans[key] = span{s.place, max(s.since, now)}
+	}
+}
+
+// move follows a change of the tree's numbers.
+func (r *Recording) move(to func(place) place) {
+	for key, s := range r.spans {
+		r.spans[key] = span{to(s.place), s.since}
+	}
+	r.heap.move(to)
+	clear(r.states)
+}

@@ -1,0 +1,134 @@
+package recording
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"time"
+
+	"jprof/cct"
+	"jprof/internal/shared/schema"
+	"jprof/internal/unwind/frames"
+	"jprof/internal/unwind/hotspot"
+	"jprof/internal/unwind/sample"
+	"jprof/stacktrace"
+)
+
+type thread struct {
+	name, kind string
+	labels     cct.Labels
+	settled    bool // labels is set, and stays unless a sample brings another name
+	trace      *stacktrace.Trace
+	sampled    time.Time
+	burst      int // samples since the last long gap
+
+	// The names in the latest samples of the thread itself and of a virtual thread on it.
+	own, mounted lastName
+
+	allocs allocs
+
+	held      map[cct.Node]held // by Java context
+	heldSince time.Time
+}
+
+type lastName struct {
+	bytes  []byte
+	labels cct.Labels
+	set    bool
+}
+
+func (r *Recording) thread(slot int) *thread {
+	for slot >= len(r.threads) {
+		r.threads = append(r.threads, thread{name: unknownThread, kind: schema.JavaThread})
+	}
+	return &r.threads[slot]
+}
+
+// Thread implements capture.Reader.
+func (r *Recording) Thread(slot int, kind, name string) {
+	t := r.thread(slot)
+	r.settle(t)
+	r.endSpan(slotKey(slot), r.wallNow())
+	*t = thread{name: frames.Text(name), kind: kind}
+}
+
+func (r *Recording) labelsOf(t *thread, s *sample.Record, traced stacktrace.Result) cct.Labels {
+	switch {
+	case s.Mounted != 0 && s.Name.Known:
+		return r.labels.learn(s.Mounted, r.named(&t.mounted, s.Name, schema.VirtualThread))
+	case s.Mounted != 0:
+		return r.labels.recall(s.Mounted)
+	case s.Name.Known:
+		t.labels, t.settled = r.named(&t.own, s.Name, t.kind), true
+	case t.settled:
+	case t.kind == schema.JavaThread:
+		t.labels, t.settled = r.labels.find(t.name, t.kind), true
+	default:
+		// Such a thread names itself after it starts, and so maybe after it was found.
+		t.name = cmp.Or(r.source.NativeName(s.Slot), t.name)
+		if t.name == "" {
+			t.name = r.nameByLoop(traced.Leaf)
+		}
+		t.labels = r.labels.find(t.name, hotspot.ThreadKind(t.name))
+		t.settled = t.name != "" || s.Marker == ""
+	}
+	return t.labels
+}
+
+func (r *Recording) named(last *lastName, name sample.Name, kind string) cct.Labels {
+	if !last.set || !bytes.Equal(last.bytes, name.Bytes) {
+		*last = lastName{append(last.bytes[:0], name.Bytes...), r.labels.find(name.String(), kind), true}
+	}
+	return last.labels
+}
+
+func (r *Recording) nameByLoop(leaf cct.Node) string {
+	const nearRoot = 7
+	var ids []frames.ID
+	for node := leaf; node != cct.Root; {
+		var id frames.ID
+		node, id = r.tree.Parent(node)
+		ids = append(ids, id)
+	}
+	ids = ids[max(len(ids)-nearRoot, 0):]
+	r.namer.Resolve(slices.Values(ids))
+	for _, id := range ids {
+		if name := hotspot.ThreadRunning(r.table.Function(r.table.Frame(r.namer.Frame(id)).Lines[0].Function).Name); name != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// traceOf lets a thread keep its trace only while it is sampled often. A pool may have thousands.
+func (r *Recording) traceOf(t *thread) *stacktrace.Trace {
+	if r.now.Sub(t.sampled) > time.Second {
+		t.trace, t.burst = nil, 0
+	}
+	const few = 4
+	if t.burst = min(t.burst+1, few); t.burst < few {
+		return &r.rare
+	}
+	if t.trace == nil {
+		t.trace = &stacktrace.Trace{}
+	}
+	return t.trace
+}
+
+// sweep lets go of what threads have not needed for a while.
+func (r *Recording) sweep() {
+	const patience = 5 * time.Second
+	if r.now.Sub(r.swept) < patience {
+		return
+	}
+	r.swept = r.now
+	for i := range r.threads {
+		t := &r.threads[i]
+		if r.now.Sub(t.sampled) > patience {
+			t.trace = nil
+		}
+		if r.now.Sub(t.heldSince) > patience {
+			r.settle(t)
+		}
+	}
+}

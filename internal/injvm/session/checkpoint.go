@@ -1,0 +1,22 @@
+package session
+
+import (
+	"jprof/internal/injvm/export"
+	"jprof/internal/injvm/recording"
+)
+
+// checkpoints is a file that follows the recording.
+type checkpoints struct {
+	file   export.File
+	cursor *recording.Cursor
+}
+
+// Checkpoint returns a file with the profile so far. It costs far less than a Snapshot of a large
+// profile, and is larger: a stack may have several samples. Only one goroutine at a time may call it.
+func (s *Session) Checkpoint(scope recording.Scope) []byte {
+	c := &s.checkpoints[scope]
+	if c.cursor == nil || c.file.Bloated() {
+		*c = checkpoints{cursor: &recording.Cursor{}}
+	}
+	return c.file.Append(s.since(c.cursor, scope))
+}

@@ -1,0 +1,190 @@
+// Package session is one recording from its start to its profile: it wires the JVM, an engine and the
+// recording together, and runs the goroutine that reads samples. It may import any package of the agent.
+package session
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"jprof/internal/injvm/capture"
+	"jprof/internal/injvm/export"
+	"jprof/internal/injvm/recording"
+	"jprof/internal/injvm/shim"
+	"jprof/internal/shared/options"
+	"jprof/jvmti"
+)
+
+// Intercept stands between the rings and the recording. Tests replace it to check each sample.
+var Intercept = func(r capture.Reader) capture.Reader { return r }
+
+// Session is a recording that is about to start, is running, or has ended.
+type Session struct {
+	config   options.Config
+	vm       *vm
+	engine   engine
+	tracing  tracing
+	comments []string
+	started  time.Time
+	ended    time.Time
+
+	// reading is held by the one goroutine that drains the rings or uses the census.
+	reading     sync.Mutex
+	recording   *recording.Recording
+	census      census
+	thrift      thrift
+	earlier     *earlierCode
+	checkpoints [2]checkpoints // by scope
+	begins      [2]moment      // of each scope
+
+	loading  sync.Once
+	stopping atomic.Bool
+	done     chan struct{}
+}
+
+// Prepare does all that can be done before the VM has started.
+func Prepare(c options.Config) (*Session, error) {
+	if err := checkTracing(c); err != nil {
+		return nil, err
+	}
+	return &Session{config: c, vm: openVM(), done: make(chan struct{})}, capture.Open()
+}
+
+// Start begins to sample a live VM. Late says that it ran for a while before the agent was loaded.
+func (s *Session) Start(late bool) error {
+	s.thrift.begin()
+	started := make(chan error)
+	shim.Go(func() {
+		err := errors.New("the profiler has failed")
+		defer func() { started <- err }()
+		runtime.LockOSThread() // for good: a thread that has been the JVM's runs no other goroutine
+		err = s.start(late)
+	})
+	return <-started
+}
+
+func (s *Session) start(late bool) error {
+	env, err := jvmti.Attach()
+	if err != nil {
+		return err
+	}
+	defer env.Detach()
+	if err := s.vm.start(env); err != nil {
+		return err
+	}
+	s.comments = []string{fmt.Sprintf("jvm: %s %s", env.Property("java.vm.name"), env.Property("java.vm.version"))}
+	s.comments = append(s.comments, identify(env)...)
+	s.earlier = findEarlierCode(s.vm.hotspot, late)
+	s.tracing.start(env, s.vm, s.config)
+	if err := s.startSampling(env); err != nil {
+		return err
+	}
+	s.begins = [2]moment{{time: s.started}, {time: s.started}}
+	shim.Go(s.run)
+	return nil
+}
+
+// Elapsed is the time since sampling began.
+func (s *Session) Elapsed() time.Duration { return time.Since(s.started) }
+
+// Cost is the CPU time that the agent's threads have used since then.
+func (s *Session) Cost() time.Duration {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	return s.census.cost()
+}
+
+// Snapshot returns a file with the profile so far.
+func (s *Session) Snapshot(scope recording.Scope) []byte {
+	return s.tracing.addTo(export.Encode(s.since(nil, scope)))
+}
+
+func (s *Session) since(c *recording.Cursor, scope recording.Scope) export.Update {
+	s.catchUp()
+	u := s.recording.Since(c, scope)
+	s.describe(u.Header, s.begins[scope], s.now())
+	s.tracing.note(u.Header, c != nil)
+	return u
+}
+
+// catchUp prepares for a profile. The profile is then made without the lock, so reading goes on.
+func (s *Session) catchUp() {
+	s.reading.Lock()
+	if s.ended.IsZero() {
+		s.drain()
+	}
+	s.reading.Unlock()
+	if load := s.recording.KernelSymbols(); load != nil {
+		load()
+	}
+}
+
+// Stop ends the sampling. Snapshot then gives the whole profile.
+func (s *Session) Stop() {
+	s.tracing.stop()
+	s.stopping.Store(true)
+	capture.Wake()
+	<-s.done
+}
+
+// run reads samples rarely, since waking costs more than they do. It comes back sooner after finding
+// a new thread, or a sample whose code had been freed.
+func (s *Session) run() {
+	defer close(s.done)
+	for sleep := shortly; !s.stopping.Load() && !shim.Dead(); sleep = min(sleep+sleep/2, rarely) {
+		capture.Sleep(sleep)
+		sleep = min(sleep, s.read())
+	}
+	s.finish()
+}
+
+const soon, shortly, rarely = 2 * time.Millisecond, 32 * time.Millisecond, 256 * time.Millisecond
+
+// read returns the longest that the next reading should wait.
+func (s *Session) read() time.Duration {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	stale, _ := s.drain()
+	if s.config.Modules == nil { // the heap of exact tracing is large, and wanted
+		s.thrift.tend()
+	}
+	found := s.census.take()
+	s.engine.Tend()
+	if load := s.recording.KernelSymbols(); load != nil {
+		s.loading.Do(func() { shim.Go(load) })
+	}
+	switch {
+	case stale:
+		return soon
+	case found:
+		return shortly
+	}
+	return rarely
+}
+
+func (s *Session) drain() (stale, whole bool) {
+	stale = s.recording.Read(func() { whole = capture.Drain(Intercept(s.earlier.count(s.recording))) })
+	s.recording.Lost(capture.TakeLost())
+	return stale, whole
+}
+
+func (s *Session) finish() {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	s.census.scan()
+	s.drain()
+	s.census.close()
+	s.engine.Stop()
+	s.ended = time.Now()
+	// A thread may have been taken off its core in the middle of a record.
+	for range 100 {
+		if _, whole := s.drain(); whole {
+			break
+		}
+		time.Sleep(time.Millisecond)
+	}
+	capture.Release()
+}

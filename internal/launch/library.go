@@ -1,6 +1,0 @@
-package launch
-
-import "jprof/internal/library"
-
-// Library finds the agent that belongs to this program.
-func Library() (string, error) { return library.Find(library.Agent) }
