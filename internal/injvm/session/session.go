@@ -43,6 +43,7 @@ type Session struct {
 	loading  sync.Once
 	stopping atomic.Bool
 	done     chan struct{}
+	changed  chan struct{}
 }
 
 // Prepare does all that can be done before the VM has started.
@@ -50,7 +51,7 @@ func Prepare(c options.Config) (*Session, error) {
 	if err := checkTracing(c); err != nil {
 		return nil, err
 	}
-	return &Session{config: c, vm: openVM(), done: make(chan struct{})}, capture.Open()
+	return &Session{config: c, vm: openVM(), done: make(chan struct{}), changed: make(chan struct{}, 1)}, capture.Open()
 }
 
 // Start begins to sample a live VM. Late says that it ran for a while before the agent was loaded.
@@ -86,6 +87,9 @@ func (s *Session) start(late bool) error {
 	shim.Go(s.run)
 	return nil
 }
+
+// Changed receives a value when the profile may have gained something since the last one was received.
+func (s *Session) Changed() <-chan struct{} { return s.changed }
 
 // Elapsed is the time since sampling began.
 func (s *Session) Elapsed() time.Duration { return time.Since(s.started) }
@@ -137,6 +141,10 @@ func (s *Session) run() {
 	for sleep := shortly; !s.stopping.Load() && !shim.Dead(); sleep = min(sleep+sleep/2, rarely) {
 		capture.Sleep(sleep)
 		sleep = min(sleep, s.read())
+		select {
+		case s.changed <- struct{}{}:
+		default:
+		}
 	}
 	s.finish()
 }
