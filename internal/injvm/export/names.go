@@ -15,7 +15,8 @@ import (
 // Names gives each frame of a table its named form.
 type Names struct {
 	table *frames.Table
-	named []frames.ID // 0 for a frame that has its name, or is still to get it
+	live  *frames.Table // the one that table is a view of
+	named []frames.ID   // 0 for a frame that has its name, or is still to get it
 }
 
 // Frame gives the named form of a frame that has been resolved.
@@ -36,7 +37,7 @@ type Namer struct {
 
 // NewNamer names the frames of table.
 func NewNamer(table *frames.Table, libraries *native.Libraries, kernel *kernel.Symbols) *Namer {
-	return &Namer{Names: Names{table: table}, libraries: libraries, kernel: kernel}
+	return &Namer{Names: Names{table: table, live: table}, libraries: libraries, kernel: kernel}
 }
 
 // All names every frame so far. Another goroutine may use the result while the table grows.
@@ -46,7 +47,7 @@ func (n *Namer) All() Names {
 			n.resolved++
 		}
 	})
-	return Names{n.table.Frozen(), n.named}
+	return Names{n.table.Frozen(), n.table, n.named}
 }
 
 // Resolve names frames, in one pass over the symbols of each library.

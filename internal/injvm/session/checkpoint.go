@@ -5,18 +5,19 @@ import (
 	"jprof/internal/injvm/recording"
 )
 
-// checkpoints is a file that follows the recording.
+// checkpoints is a file that is kept up to date with the recording.
 type checkpoints struct {
 	file   export.File
 	cursor *recording.Cursor
 }
 
 // Checkpoint returns a file with the profile so far. It costs far less than a Snapshot of a large
-// profile, and is larger: a stack may have several samples. Only one goroutine at a time may call it.
+// profile, and is larger: a stack may have several samples. Only one goroutine at a time may call
+// Checkpoint, Snapshot or Cut.
 func (s *Session) Checkpoint(scope recording.Scope) []byte {
 	c := &s.checkpoints[scope]
 	if c.cursor == nil || c.file.Bloated() {
-		*c = checkpoints{cursor: &recording.Cursor{}}
+		c.cursor = &recording.Cursor{}
 	}
 	return c.file.Append(s.since(c.cursor, scope))
 }

@@ -1,11 +1,9 @@
 package session
 
 import (
-	"bytes"
 	"errors"
 
 	"github.com/google/pprof/profile"
-	"github.com/klauspost/compress/gzip"
 
 	"jprof/internal/injvm/instrument/jvm"
 	"jprof/internal/injvm/instrument/modules"
@@ -42,28 +40,18 @@ func (t *tracing) stop() {
 	}
 }
 
-// note is for a profile without the findings, which take too long to gather every few seconds.
+// note adds the results of tracing to a profile's header. A checkpoint gets only a comment: the results
+// take too long to gather every few seconds.
 func (t *tracing) note(p *profile.Profile, checkpoint bool) {
-	if t.failure != nil {
+	switch {
+	case t.failure != nil:
 		p.Comments = append(p.Comments, "note: cannot trace: "+t.failure.Error())
-	} else if t.tracer != nil && checkpoint {
+	case t.tracer == nil:
+	case checkpoint:
 		p.Comments = append(p.Comments, "note: this is a checkpoint, without the results of trace; the final profile and jprof dump have them")
+	default:
+		t.tracer.AddTo(p)
 	}
 }
 
-// addTo takes and gives a file.
-func (t *tracing) addTo(file []byte) []byte {
-	if t.tracer == nil {
-		return file
-	}
-	p, err := profile.ParseData(file)
-	if err != nil {
-		shim.Say("cannot add the results of trace: %v", err)
-		return file
-	}
-	t.tracer.AddTo(p)
-	var out bytes.Buffer
-	compressed, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
-	_, _ = p.WriteUncompressed(compressed), compressed.Close() // memory takes every write
-	return out.Bytes()
-}
+func (t *tracing) addTo(file []byte) []byte { return file }

@@ -18,14 +18,16 @@ func TestFileIsOneGzipStream(t *testing.T) {
 	})
 	seeded.Check(t, func(t *rapid.T) {
 		var j Journal
+		var c Compressor
 		var lasting []byte
 		for range rapid.IntRange(1, 4).Draw(t, "files") {
 			for _, data := range rapid.SliceOfN(piece, 0, 3).Draw(t, "appended") {
-				j.Append(data)
+				c.Append(data, &j)
 				lasting = append(lasting, data...)
 			}
-			tail := piece.Draw(t, "tail")
-			in, err := gzip.NewReader(bytes.NewReader(j.File(tail)))
+			tail, fork := piece.Draw(t, "tail"), j.Fork()
+			c.Append(tail, fork)
+			in, err := gzip.NewReader(bytes.NewReader(fork.File()))
 			if err != nil {
 				t.Fatal(err)
 			}

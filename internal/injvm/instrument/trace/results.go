@@ -79,7 +79,8 @@ func (r *Results) Mean(row Row, key string, sum float64, n int64) {
 	s.means[key] = [2]float64{s.means[key][0] + sum, s.means[key][1] + float64(n)}
 }
 
-// AddTo adds the sample types of the modules to p, with their findings and the methods that were skipped.
+// AddTo adds the sample types of the modules, their findings and the methods that were skipped to the
+// header of an export.Update.
 func (p *Pipeline) AddTo(to *profile.Profile) {
 	sites, _, skipped := p.program.tables()
 	p.sites = sites
@@ -87,22 +88,22 @@ func (p *Pipeline) AddTo(to *profile.Profile) {
 	for _, s := range p.shards {
 		s.Report(&r)
 	}
-	w := newWriter(to)
+	b := newBuilder(to)
 	for _, spec := range p.specs {
-		w.addTypes(spec.Types...)
+		b.addTypes(spec.Types...)
 	}
-	w.addTypes(Type{schema.SkippedMethods, "count"})
+	b.addTypes(Type{schema.SkippedMethods, "count"})
 	for _, row := range slices.SortedFunc(maps.Keys(r.rows), compareRows) {
 		var stack []*profile.Location
 		for _, id := range row.Stack {
 			if id != 0 {
-				stack = append(stack, w.location(*sites[id].Function, sites[id].Line))
+				stack = append(stack, b.location(*sites[id].Function, sites[id].Line))
 			}
 		}
-		w.add(stack, row, r.rows[row])
+		b.add(stack, row, r.rows[row])
 	}
 	for _, s := range skipped {
-		w.add([]*profile.Location{w.location(s.Function, 0)}, Row{}.With(schema.ReasonLabel, s.Reason), &sums{values: map[string]int64{schema.SkippedMethods: 1}})
+		b.add([]*profile.Location{b.location(s.Function, 0)}, Row{}.With(schema.ReasonLabel, s.Reason), &sums{values: map[string]int64{schema.SkippedMethods: 1}})
 	}
 }
 
@@ -111,59 +112,50 @@ func compareRows(a, b Row) int {
 		slices.CompareFunc(a.Labels[:], b.Labels[:], func(a, b Label) int { return cmp.Compare(a.Value, b.Value) }))
 }
 
-// writer adds to a profile whose ids run from 1, and keeps them so.
-type writer struct {
+// builder adds samples to a profile that has none yet.
+type builder struct {
 	*profile.Profile
 	java      *profile.Mapping
 	functions map[frames.Function]*profile.Function
 	locations map[profile.Line]*profile.Location
 }
 
-func newWriter(p *profile.Profile) *writer {
-	w := &writer{Profile: p, functions: map[frames.Function]*profile.Function{}, locations: map[profile.Line]*profile.Location{}}
-	for _, f := range p.Function {
-		w.functions[frames.Function{Name: f.Name, SystemName: f.SystemName, File: f.Filename}] = f
+func newBuilder(p *profile.Profile) *builder {
+	return &builder{
+		Profile: p, java: &profile.Mapping{ID: 1, File: schema.JavaMapping},
+		functions: map[frames.Function]*profile.Function{}, locations: map[profile.Line]*profile.Location{},
 	}
-	i := slices.IndexFunc(p.Mapping, func(m *profile.Mapping) bool { return m.File == schema.JavaMapping })
-	if i < 0 {
-		i, p.Mapping = len(p.Mapping), append(p.Mapping, &profile.Mapping{ID: uint64(len(p.Mapping) + 1), File: schema.JavaMapping, HasFunctions: true})
-	}
-	w.java = p.Mapping[i]
-	return w
 }
 
-func (w *writer) addTypes(types ...Type) {
+func (b *builder) addTypes(types ...Type) {
 	for _, t := range types {
-		w.SampleType = append(w.SampleType, &profile.ValueType{Type: t.Name, Unit: t.Unit})
-	}
-	for _, s := range w.Sample {
-		s.Value = slices.Concat(s.Value, make([]int64, len(types)))
+		b.SampleType = append(b.SampleType, &profile.ValueType{Type: t.Name, Unit: t.Unit})
 	}
 }
 
-func (w *writer) location(f frames.Function, number int) *profile.Location {
-	if w.functions[f] == nil {
-		w.functions[f] = &profile.Function{ID: uint64(len(w.Function) + 1), Name: f.Name, SystemName: f.SystemName, Filename: f.File}
-		w.Function = append(w.Function, w.functions[f])
+func (b *builder) location(f frames.Function, number int) *profile.Location {
+	if b.functions[f] == nil {
+		b.functions[f] = &profile.Function{ID: uint64(len(b.Function) + 1), Name: f.Name, SystemName: f.SystemName, Filename: f.File}
+		b.Function = append(b.Function, b.functions[f])
 	}
-	line := profile.Line{Function: w.functions[f], Line: int64(number)}
-	if w.locations[line] == nil {
-		w.locations[line] = &profile.Location{ID: uint64(len(w.Location) + 1), Mapping: w.java, Line: []profile.Line{line}}
-		w.Location = append(w.Location, w.locations[line])
+	line := profile.Line{Function: b.functions[f], Line: int64(number)}
+	if b.locations[line] == nil {
+		b.locations[line] = &profile.Location{ID: uint64(len(b.Location) + 1), Mapping: b.java, Line: []profile.Line{line}}
+		b.Location = append(b.Location, b.locations[line])
 	}
-	return w.locations[line]
+	return b.locations[line]
 }
 
-func (w *writer) add(stack []*profile.Location, row Row, sums *sums) {
+func (b *builder) add(stack []*profile.Location, row Row, sums *sums) {
 	s := &profile.Sample{Location: stack, Label: map[string][]string{schema.ThreadLabel: {schema.AllThreads}}}
-	for _, t := range w.SampleType {
+	for _, t := range b.SampleType {
 		s.Value = append(s.Value, sums.values[t.Type]+int64(sums.parts[t.Type]+0.5+1e-9))
 	}
 	if !slices.ContainsFunc(s.Value, func(v int64) bool { return v != 0 }) {
 		return
 	}
 	if stack == nil {
-		s.Location = []*profile.Location{w.location(frames.Function{Name: schema.WholeRun}, 0)}
+		s.Location = []*profile.Location{b.location(frames.Function{Name: schema.WholeRun}, 0)}
 		s.Location[0].Mapping = nil
 	}
 	for _, l := range row.Labels {
@@ -185,5 +177,5 @@ func (w *writer) add(stack []*profile.Location, row Row, sums *sums) {
 			number(key, int64(mean[0]/mean[1]+0.5))
 		}
 	}
-	w.Sample = append(w.Sample, s)
+	b.Sample = append(b.Sample, s)
 }
