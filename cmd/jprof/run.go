@@ -42,7 +42,7 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	file, err := output.Profile(c.String(fileOption), os.Getpid())
+	file, err := output.GuardProfile(c.String(fileOption), os.Getpid())
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func exitAs(result launch.Result, err error) error {
 	return cli.Exit(err, result.Status)
 }
 
-func saveRun(l *launch.Launch, file *output.File) error {
+func saveRun(l *launch.Launch, file *output.Guarded) error {
 	p, jvms, err := l.Profile()
 	if err != nil {
 		return err
@@ -88,9 +88,9 @@ func saveRun(l *launch.Launch, file *output.File) error {
 		return err
 	}
 	if jvms == 1 {
-		tell("wrote %s", file.Path)
+		tell("wrote %s", file.Path())
 	} else {
-		tell("wrote %s, merged from %d JVMs", file.Path, jvms)
+		tell("wrote %s, merged from %d JVMs", file.Path(), jvms)
 	}
 	return summarise(p)
 }

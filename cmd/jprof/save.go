@@ -22,7 +22,7 @@ const summaryRows = 10
 // saver writes a running JVM's profile as the calling user.
 type saver struct {
 	pattern string
-	file    *output.File // nil for standard output
+	file    *output.Guarded // nil for standard output
 }
 
 // prepare checks the file before the JVM is touched.
@@ -31,10 +31,8 @@ func (s *saver) prepare(p *attach.Process) (err error) {
 	case s.pattern == stdout && display.IsTerminal(os.Stdout):
 		err = errors.New("a profile is not text; redirect standard output, or name a file with -o")
 	case s.pattern == stdout:
-	case p.UID != os.Geteuid():
-		s.file, err = output.Guarded(s.pattern, p.PID, p.UID)
 	default:
-		s.file, err = output.Profile(s.pattern, p.PID)
+		s.file, err = output.GuardProfile(s.pattern, p.PID)
 	}
 	return err
 }
@@ -60,7 +58,7 @@ func (s *saver) save(p *profile.Profile) error {
 		}
 		return local(err)
 	}
-	tell("wrote %s", s.file.Path)
+	tell("wrote %s", s.file.Path())
 	return local(summarise(p))
 }
 

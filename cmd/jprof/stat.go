@@ -97,10 +97,13 @@ func newStatRun(c *cli.Context, isCommand bool) (s *statRun, err error) {
 	case path == stdout:
 		s.open = func() (*os.File, error) { return os.Stdout, nil }
 	default:
-		s.open = func() (*os.File, error) { return os.Create(path) }
-		_, err = output.New(path)
+		file, err := output.Guard(path)
+		if err != nil {
+			return nil, err
+		}
+		s.open = file.Create
 	}
-	return s, err
+	return s, nil
 }
 
 // leastDuration reads a flag that is 0 when it is not given.

@@ -142,8 +142,14 @@ func TestRootFollowsNoPlantedLink(t *testing.T) {
 	}
 	plant(secret, sh.path("profile.pb.gz"))
 	plant(filepath.Dir(secret), sh.path("out"))
-	sh.start("attach", s.id).ends(2, "that the JVM's user has made")
-	sh.start("attach", s.id, "-o", "out/secret").ends(2, "that the JVM's user has made")
+	sh.start("attach", s.id).ends(2, "that user 65534 has made")
+	sh.start("attach", s.id, "-o", "out/secret").ends(2, "that user 65534 has made")
+
+	sh.start("stat", s.id, "-o", "out/secret").ends(2, "that user 65534 has made")
+	sh.start("ps", "-o", "profile.pb.gz").ends(2, "that user 65534 has made")
+	sh.start("run", "--", "true").ends(2, "that user 65534 has made")
+	check(t, errors.Join(unix.Mknod(sh.path("socket"), unix.S_IFSOCK, 0), os.Lchown(sh.path("socket"), nobody, nobody)))
+	sh.start("attach", s.id, "-o", "socket").ends(2, "it is a socket")
 
 	plant(secret, s.inTmp(".java_pid1"))
 	sh.start("attach", s.id, "-o", "a").ends(2, "it is not a socket")

@@ -67,31 +67,3 @@ func TestFailedWriteKeepsTheLastFile(t *testing.T) {
 		t.Errorf("%v, and the folder holds %q", err, contents())
 	}
 }
-
-func TestStreamGetsOnlyTheFinishedProfile(t *testing.T) {
-	r, w, err := os.Pipe()
-	check(t, err)
-	f, err := Guarded(fmt.Sprintf("/dev/fd/%d", w.Fd()), 0, os.Geteuid()+1)
-	check(t, err)
-	check(t, errors.Join(f.Update(Bytes([]byte("early"))), f.Write(Bytes([]byte("final"))), w.Close()))
-	if got, _ := io.ReadAll(r); string(got) != "final" {
-		t.Errorf("the pipe got %q", got)
-	}
-}
-
-func TestGuardedHoldsOnToItsFolder(t *testing.T) {
-	t.Chdir(t.TempDir())
-	check(t, errors.Join(os.Mkdir("out", 0o777), os.Mkdir("private", 0o777)))
-	f, err := Guarded("out/a", 0, os.Geteuid())
-	check(t, err)
-	check(t, errors.Join(os.Rename("out", "moved"), os.Symlink("private", "out"), f.Write(Bytes(nil))))
-	if written, _ := filepath.Glob("*/a"); !slices.Equal(written, []string{"moved/a"}) {
-		t.Errorf("it wrote %q", written)
-	}
-	if _, err := Guarded("out/a", 0, os.Geteuid()); err == nil {
-		t.Error("it follows the user's link")
-	}
-	if _, err := Guarded("out/a", 0, os.Geteuid()+1); err != nil {
-		t.Errorf("it refuses the caller's own link: %v", err)
-	}
-}

@@ -1,65 +1,70 @@
 package attach
 
 import (
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"jprof/internal/shared/safepath"
 )
 
-// Folder is held open, so it outlasts a rename and its JVM's container.
+// Folder is kept open, so it stays usable after a rename, and after its JVM's container has ended.
 type Folder struct {
 	Path string // for messages
 
-	handle *os.File
+	handle *safepath.Handle
 	user
 }
 
-// OpenFolder gives a folder that is used with our own rights.
-func OpenFolder(path string) (*Folder, error) {
-	handle, err := os.OpenFile(path, unix.O_PATH|unix.O_DIRECTORY, 0)
-	return &Folder{path, handle, user{UID: os.Geteuid(), gid: os.Getegid()}}, err
+func newFolder(path string, handle *safepath.Handle, u user) (*Folder, error) {
+	if handle.Type() != unix.S_IFDIR {
+		handle.Close()
+		return nil, describe("open", path, unix.ENOTDIR)
+	}
+	return &Folder{path, handle, u}, nil
 }
 
-// Folder gives one of the process's, which is used with the rights of its user.
+// OpenFolder opens a folder that is used with our own rights.
+func OpenFolder(path string) (*Folder, error) {
+	handle, err := safepath.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return newFolder(path, handle, user{UID: os.Geteuid(), gid: os.Getegid()})
+}
+
+// Folder opens one of the process's folders, which is used with the rights of the process's user.
 func (p *Process) Folder(path string) (*Folder, error) {
 	handle, err := p.locate(path)
+	if err != nil {
+		return nil, err
+	}
 	if !p.SharesFiles() {
 		path = p.path("root") + path
 	}
-	return &Folder{path, handle, p.user}, err
+	return newFolder(path, handle, p.user)
 }
 
-// Child gives a folder in f, which is used with the rights of its owner. It follows no link.
+// Child opens a folder in f, which is used with the rights of its owner. It follows no link.
 func (f *Folder) Child(name string) (*Folder, error) {
-	handle, err := os.OpenFile(through(f.handle)+"/"+name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	handle, err := f.handle.Child(name)
 	if err != nil {
-		return nil, err
+		return nil, f.Describe("open", name, err)
 	}
-	child := &Folder{Path: filepath.Join(f.Path, name), handle: handle}
-	info, err := child.Stat()
-	if err != nil {
-		child.Close()
-		return nil, err
-	}
-	owner := info.Sys().(*syscall.Stat_t)
-	child.UID, child.gid = int(owner.Uid), int(owner.Gid)
-	return child, nil
+	return newFolder(filepath.Join(f.Path, name), handle, user{UID: handle.UID, gid: handle.GID})
 }
 
-// Use runs do with the folder's rights, and with the way to name a file in it.
+// Use runs do with the folder's rights. at gives the path of a name in the folder.
 func (f *Folder) Use(do func(at func(name string) string) error) error {
-	return f.asUser(func() error { return do(func(name string) string { return through(f.handle) + "/" + name }) })
+	return f.asUser(func() error { return do(f.handle.At) })
 }
 
 // Names lists the folder.
 func (f *Folder) Names() (names []string, err error) {
 	err = f.Use(func(at func(string) string) error {
-		list, err := os.OpenFile(at("."), unix.O_DIRECTORY, 0)
+		list, err := os.Open(at("."))
 		if err == nil {
 			names, err = list.Readdirnames(0)
 			_ = list.Close()
@@ -69,23 +74,16 @@ func (f *Folder) Names() (names []string, err error) {
 	return names, f.Describe("read", "", err)
 }
 
-// Open opens a regular file in the folder. It follows no link, and waits for no pipe.
-func (f *Folder) Open(name string, flag int) (file *os.File, err error) {
-	if err = f.Use(func(at func(string) string) error {
-		file, err = os.OpenFile(at(name), flag|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY, 0o666)
+// Open opens a regular file in the folder. It follows no link.
+func (f *Folder) Open(name string, flag int) (*os.File, error) { return f.open(name, flag, 0o666) }
+
+func (f *Folder) open(name string, flag int, perm fs.FileMode) (file *os.File, err error) {
+	err = f.asUser(func() (err error) {
+		file, err = f.handle.OpenChild(name, flag, perm)
 		return err
-	}); err == nil {
-		if info, statErr := file.Stat(); statErr != nil || !info.Mode().IsRegular() {
-			_ = file.Close()
-			err = errNotFile
-		}
-	} else if errors.Is(err, unix.ELOOP) {
-		err = errNotFile
-	}
+	})
 	return file, f.Describe("open", name, err)
 }
-
-var errNotFile = errors.New("it is a link, or no regular file")
 
 // Remove removes a file in the folder.
 func (f *Folder) Remove(name string) error {
@@ -97,18 +95,13 @@ func (f *Folder) RemoveIfEmpty() {
 	_ = f.Use(func(at func(string) string) error { return unix.Rmdir(at("../" + filepath.Base(f.Path))) })
 }
 
-// Describe names a file as the user knows it.
+// Describe adds the path of a file in the folder to an error.
 func (f *Folder) Describe(verb, name string, err error) error {
-	if errno, ok := errors.AsType[unix.Errno](err); ok {
-		err = errno
-	} else if err == nil {
-		return nil
-	}
-	return fmt.Errorf("cannot %s %s: %w", verb, filepath.Join(f.Path, name), err)
+	return describe(verb, filepath.Join(f.Path, name), err)
 }
 
 // Stat describes the folder.
 func (f *Folder) Stat() (fs.FileInfo, error) { return f.handle.Stat() }
 
-// Close lets go of the folder.
-func (f *Folder) Close() { _ = f.handle.Close() }
+// Close closes the folder.
+func (f *Folder) Close() { f.handle.Close() }

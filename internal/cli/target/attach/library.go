@@ -52,11 +52,8 @@ func (p *Process) checkLibc(library string) error {
 
 // bring gives a path from which the process can load the library. A copy is needed only until then.
 func (p *Process) bring(library string) (inside string, remove func(), err error) {
-	if theirs, err := p.open(library); err == nil {
-		same := sameFile(through(theirs), library) && allowsCode(theirs)
-		if _ = theirs.Close(); same {
-			return library, func() {}, nil
-		}
+	if p.canLoad(library) {
+		return library, func() {}, nil
 	}
 	ours, err := os.Open(library)
 	if err != nil {
@@ -81,19 +78,30 @@ func (p *Process) bring(library string) (inside string, remove func(), err error
 	return "", nil, fmt.Errorf("it cannot read %s, and has no place for a copy (%s); mount the file there", library, strings.Join(failures, "; "))
 }
 
+// canLoad reports whether the process sees our file at the same path, and may read and execute it.
+func (p *Process) canLoad(library string) bool {
+	theirs, err := p.open(library)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = theirs.Close() }()
+	path := fmt.Sprintf("/proc/self/fd/%d", theirs.Fd())
+	return sameFile(path, library) && allowsCode(path)
+}
+
 func (p *Process) checkFolder(folder string) error {
 	handle, err := p.locate(folder)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = handle.Close() }()
-	if !allowsCode(handle) {
+	defer handle.Close()
+	if !allowsCode(handle.Path()) {
 		return errors.New(folder + " is mounted noexec")
 	}
 	return nil
 }
 
-func allowsCode(f *os.File) bool {
+func allowsCode(path string) bool {
 	var stat unix.Statfs_t
-	return unix.Fstatfs(int(f.Fd()), &stat) == nil && stat.Flags&unix.ST_NOEXEC == 0
+	return unix.Statfs(path, &stat) == nil && stat.Flags&unix.ST_NOEXEC == 0
 }

@@ -2,13 +2,9 @@ package attach
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"golang.org/x/sys/unix"
 )
 
 func TestLoadResult(t *testing.T) {
@@ -67,21 +63,6 @@ func TestNames(t *testing.T) {
 		}
 		if i := slices.IndexFunc([]string{"", "jar", "example", "hop"}, func(name string) bool { return isCalled(main, name) }); i >= 0 {
 			t.Errorf("%s takes wrong name %d", main, i)
-		}
-	}
-}
-
-func TestOpenWithoutLinks(t *testing.T) {
-	dir := t.TempDir()
-	root, err := os.Open(dir)
-	if err != nil || os.MkdirAll(filepath.Join(dir, "tmp/a"), 0o700) != nil || os.Symlink("/", filepath.Join(dir, "out")) != nil {
-		t.Fatal("cannot make the folders", err)
-	}
-	defer func() { _ = root.Close() }()
-	for path, want := range map[string]bool{"/tmp/a": true, "/../tmp/a": true, "/out/proc": false, "/proc": false} {
-		fd, err := openWithoutLinks(int(root.Fd()), path)
-		if _ = unix.Close(fd); (err == nil) != want {
-			t.Errorf("%s gives %v", path, err)
 		}
 	}
 }
