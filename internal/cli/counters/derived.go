@@ -1,7 +1,9 @@
 package counters
 
 import (
+	"slices"
 	"strings"
+	"sync"
 
 	"jprof/internal/shared/perfevent"
 )
@@ -9,7 +11,7 @@ import (
 // Seconds is the name, in a formula, of the time that a count covers.
 const Seconds = "seconds"
 
-// derivation is an event that is worked out from others.
+// derivation is an event that is computed from others.
 type derivation struct{ name, formula, unit, description string }
 
 var ratios = []derivation{
@@ -23,17 +25,16 @@ var ratios = []derivation{
 	{"dTLB-miss-rate", "100 * dTLB-load-misses / dTLB-loads", "%", "share of the data TLB's loads that miss"},
 }
 
-// presets are PAPI's names. One that has no generic counterpart has no formula, and the component
-// of perf events says why.
-func presets() (all []derivation) {
-	for _, p := range perfevent.Presets {
-		all = append(all, derivation{p.Name, p.Formula(), "", p.Description})
+// presets are PAPI's names. One that this processor lacks has no formula, and the perf component says so.
+var presets = sync.OnceValue(func() (all []derivation) {
+	for _, p := range perfevent.Host().Presets() {
+		all = append(all, derivation{p.Name, p.Formula, "", p.Description})
 	}
 	return all
-}
+})
 
 func findDerivation(name string) (derivation, bool) {
-	for _, d := range append(presets(), ratios...) {
+	for _, d := range slices.Concat(presets(), ratios) {
 		if d.formula != "" && strings.EqualFold(d.name, name) {
 			return d, true
 		}

@@ -3,6 +3,7 @@ package counters
 import (
 	"cmp"
 	"errors"
+	"os"
 	"strings"
 
 	"jprof/internal/cli/counters/formula"
@@ -17,7 +18,7 @@ type Group struct {
 
 // List gives every event. pid is a live JVM, or 0.
 func (c Components) List(pid int) (groups []Group) {
-	failures := map[string]error{}
+	failures := map[string]error{Seconds: nil}
 	for _, component := range c {
 		g := Group{component.Name(), component.List(pid)}
 		for _, e := range g.Events {
@@ -25,19 +26,29 @@ func (c Components) List(pid int) (groups []Group) {
 		}
 		groups = append(groups, g)
 	}
-	return append(groups, derivedGroup("presets", presets(), failures), derivedGroup("derived", ratios, failures))
+	failure := func(name string) error {
+		if _, known := failures[name]; !known { // a raw code
+			tried, err := c.Try(name, cmp.Or(pid, os.Getpid()))
+			for _, e := range tried {
+				err = cmp.Or(err, e.Err)
+			}
+			failures[name] = err
+		}
+		return failures[name]
+	}
+	return append(groups, derivedGroup("presets", presets(), failure), derivedGroup("derived", ratios, failure))
 }
 
 // derivedGroup lists events that work if their operands do.
-func derivedGroup(name string, derivations []derivation, failures map[string]error) Group {
+func derivedGroup(name string, derivations []derivation, failure func(operand string) error) Group {
 	g := Group{Name: name}
 	for _, d := range derivations {
 		e := Event{Name: d.name, Unit: d.unit, Description: strings.TrimSuffix(d.description+": "+d.formula, ": ")}
 		if f, err := formula.Parse(d.formula); err != nil {
-			e.Err = perfevent.ErrNoGenericEvent
+			e.Err = perfevent.ErrNoPreset
 		} else {
 			for _, operand := range f.Names() {
-				e.Err = cmp.Or(e.Err, failures[operand])
+				e.Err = cmp.Or(e.Err, failure(operand))
 			}
 		}
 		g.Events = append(g.Events, e)
@@ -55,7 +66,7 @@ func (c Components) Try(name string, pid int) (events []Event, err error) {
 	s.Start(pid)
 	s.Read(true)
 	for _, count := range s.Total().Counts {
-		if errors.Is(count.Err, formula.ErrUndefined) {
+		if errors.Is(count.Err, formula.ErrUndefined) || errors.Is(count.Err, errNotCounted) {
 			count.Err = nil
 		}
 		events = append(events, count.Event)

@@ -101,10 +101,9 @@ func TestMultiplexingScalesEachSpanByItsOwnTimes(t *testing.T) {
 
 func TestPresetsAndFormulas(t *testing.T) {
 	missing := Reading{Event: Event{Name: "cycles", Err: errors.New("missing: no counter")}}
-	want := "PAPI_L1_DCM=30 PAPI_BR_PRC=90 PAPI_TOT_CYC=<missing> rate=15 none=<not found> huge=<undefined>"
-	expect(t, &script{[][]Reading{{reading("l1-dcache-load-misses", 10, 0, 0), reading("l1-dcache-store-misses", 20, 0, 0),
-		reading("branches", 100, 0, 0), reading("branch-misses", 10, 0, 0), missing}}},
-		"papi_l1_dcm, PAPI_BR_PRC+PAPI_TOT_CYC, rate = PAPI_L1_DCM/Seconds, none=other+1, huge=1e300*1e300", want, want)
+	want := "PAPI_TOT_INS=30 branch-miss-rate=10 PAPI_TOT_CYC=<missing> rate=15 none=<not found> huge=<undefined>"
+	expect(t, &script{[][]Reading{{reading("instructions", 30, 0, 0), reading("branches", 100, 0, 0), reading("branch-misses", 10, 0, 0), missing}}},
+		"papi_tot_ins, branch-miss-rate+PAPI_TOT_CYC, rate = PAPI_TOT_INS/Seconds, none=other+1, huge=1e300*1e300", want, want)
 }
 
 func TestThreadsAddUpToTheTotal(t *testing.T) {

@@ -1,6 +1,6 @@
 // Package perfevent turns the name of an event, as users type it, into what perf_event_open takes,
 // and explains why the kernel refuses one. The agent's library imports it, so it does no work at
-// start-up. It imports nothing of ours.
+// start-up.
 package perfevent
 
 import (
@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ErrUnknown marks a name that is no event anywhere, as against one that this machine lacks.
+// ErrUnknown marks a name that is no event anywhere, as opposed to one that this machine lacks.
 var ErrUnknown = errors.New("unknown event")
 
 // Event is one thing that the kernel can count.
@@ -30,7 +30,7 @@ type Event struct {
 	CPUs       []int // where to open an event that belongs to a socket and to no task
 }
 
-// Machine is a root folder, of which only sys and proc/sys are read. Tests make their own.
+// Machine is a root folder, of which only sys and proc are read. Tests make their own.
 type Machine struct{ fs.FS }
 
 // Host is the machine that we run on.
@@ -78,11 +78,9 @@ func splitMode(name string) (base, mode string) {
 }
 
 func (m Machine) find(name string) (Event, error) {
-	if p, ok := FindPreset(name); ok {
-		if len(p.Events) != 1 {
-			return Event{}, p.notOneEvent()
-		}
-		name = p.Events[0]
+	name, err := m.presetEvent(name)
+	if err != nil {
+		return Event{}, err
 	}
 	if e, ok := generic(name); ok {
 		return e, nil
