@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,17 +12,34 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"jprof/internal/shared/perfevent"
+	"jprof/internal/testutil/counttest"
 	"jprof/internal/testutil/jvmtest"
 )
 
-// sampled skips a test where this machine, or this user, may not sample one of the events.
+// needSampling skips a test where the machine cannot sample the events. What the agent says plays no part.
+func needSampling(t *testing.T, events ...string) {
+	t.Helper()
+	counttest.NeedPerf(t, events...)
+	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	var major, minor int
+	if _, err := fmt.Sscanf(string(release), "%d.%d", &major, &minor); err != nil {
+		t.Fatal(err)
+	}
+	if slices.Compare([]int{major, minor}, oldestKernel) < 0 {
+		t.Skipf("sampling needs Linux %v, and this is %s", oldestKernel, release)
+	}
+}
+
+var oldestKernel = []int{6, 1}
+
+// sampled runs a JVM whose agent must sample all of the events.
 func sampled(t *testing.T, java jvmtest.Java, events ...string) *jvmtest.Process {
 	t.Helper()
+	needSampling(t, events...)
 	p := java.Run(t)
 	for _, event := range events {
 		if strings.Contains(p.Stderr.String(), "cannot sample "+event+":") {
-			t.Skip(&p.Stderr)
+			t.Fatal(&p.Stderr)
 		}
 	}
 	return p
@@ -45,6 +63,7 @@ func TestPageFaultsAndSwitchesBesideCPU(t *testing.T) {
 
 func TestShortThreadsOfAnOrdinaryUser(t *testing.T) {
 	use(t).Since(t, 25)
+	counttest.NeedPerfAsUser(t, "page-faults")
 	java := jvmtest.Java{Privilege: jvmtest.Ordinary, Options: "events=page-faults+context-switches", Args: []string{"Faults", "threads"}}
 	p := sampled(t, java, "page-faults")
 	file, stacks := p.Profile()
@@ -64,6 +83,7 @@ func TestTheJVMsOwnTrapsStillWork(t *testing.T) {
 func TestATracepoint(t *testing.T) {
 	jdk := use(t)
 	jdk.Since(t, 25)
+	needSampling(t, "context-switches")
 	const mount = "mount -t tracefs nodev /sys/kernel/tracing; test -d /sys/kernel/tracing/events/syscalls"
 	if said, err := exec.Command("unshare", "-m", "sh", "-c", mount).CombinedOutput(); err != nil {
 		t.Skipf("needs root, and a kernel with tracepoints of system calls: %v %s", err, said)
@@ -73,7 +93,7 @@ func TestATracepoint(t *testing.T) {
 	c := exec.Command("unshare", "-m", "sh", "-c", mount+` && exec "$@"`, "sh", jdk.Tool("java"), agent, "-cp", jdk.Built, "Faults", "parks")
 	c.Dir = t.TempDir()
 	if said := output(t, c); strings.Contains(said, "cannot sample") {
-		t.Skip(said)
+		t.Fatal(said)
 	}
 	_, stacks := jvmtest.Read(t, filepath.Join(c.Dir, "profile.pb.gz"))
 	parks := stacks.With("Faults.switches")
@@ -83,19 +103,23 @@ func TestATracepoint(t *testing.T) {
 	}
 }
 
-func TestHardwareCountersOrTheirReason(t *testing.T) {
+func TestHardwareCounters(t *testing.T) {
 	use(t).Since(t, 25)
-	p := jvmtest.Java{Options: "events=cpu+instructions", Args: withAPI(t, "Endpoints", "scopes")}.Run(t)
-	file, stacks := p.Profile()
-	reason := "cannot sample instructions: "
-	if !perfevent.Host().HasPMU() {
-		reason += "missing"
-	} else if !strings.Contains(p.Stderr.String(), reason) {
-		if counted := stacks.With("Work.spin").Sum("instructions"); counted < 1e7 {
-			t.Errorf("500 ms of work have %v instructions", counted)
-		}
-		return
+	p := sampled(t, jvmtest.Java{Options: "events=cpu+instructions", Args: withAPI(t, "Endpoints", "scopes")}, "instructions")
+	if counted := p.Stacks().With("Work.spin").Sum("instructions"); counted < 1e7 {
+		t.Errorf("500 ms of work have %v instructions", counted)
 	}
+}
+
+func TestAMissingEventIsNotedInTheProfile(t *testing.T) {
+	use(t).Since(t, 25)
+	needSampling(t)
+	if drivers, _ := filepath.Glob("/sys/bus/event_source/devices/*/events/inst*"); len(drivers) > 0 {
+		t.Skip("needs a machine without hardware counters")
+	}
+	p := jvmtest.Java{Options: "events=cpu+instructions", Args: withAPI(t, "Endpoints", "scopes")}.Run(t)
+	file, _ := p.Profile()
+	const reason = "cannot sample instructions: missing"
 	noted := slices.ContainsFunc(file.Comments, func(c string) bool { return strings.Contains(c, reason) })
 	if !strings.Contains(p.Stderr.String(), reason) || !noted || hasType(file, "instructions") {
 		t.Errorf("the agent said %q, and wrote %v with %q", &p.Stderr, file.SampleType, file.Comments)

@@ -77,12 +77,12 @@ func (p *process) line(prefix string) string {
 
 func (p *process) release() { _, _ = p.input.Write([]byte("\n")) }
 
-// counting returns when stat has said that it counts. It skips the test where none of the events works.
+// counting returns when stat has said that it counts.
 func (p *process) counting() *process {
 	p.t.Helper()
 	for end := time.Now().Add(time.Minute); !strings.Contains(p.said.String(), "Ctrl-C"); time.Sleep(5 * time.Millisecond) {
 		if strings.Contains(p.said.String(), "none of the events") {
-			p.t.Skip(p.line("{"))
+			p.t.Fatal(p.line("{"))
 		} else if time.Now().After(end) {
 			p.t.Fatalf("%s does not count\n%s", p, &p.said)
 		}
@@ -113,13 +113,10 @@ func find(t *testing.T, counts []table.Count, event string) table.Count {
 	return counts[i]
 }
 
-// value skips the test if this machine or user cannot count a perf event.
 func value(t *testing.T, counts []table.Count, event string) float64 {
 	t.Helper()
 	c := find(t, counts, event)
-	if c.Value == nil && !strings.HasPrefix(event, "jvm:::") && (strings.HasPrefix(c.Error, "missing") || strings.HasPrefix(c.Error, "forbidden")) {
-		t.Skipf("%s: %s", event, c.Error)
-	} else if c.Value == nil {
+	if c.Value == nil {
 		t.Fatalf("%s: %s", event, c.Error)
 	}
 	return *c.Value

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"jprof/internal/cli/counters/table"
+	"jprof/internal/testutil/counttest"
 	"jprof/internal/testutil/jvmtest"
 )
 
@@ -29,6 +30,7 @@ func truth(t *testing.T, p *process) float64 {
 }
 
 func TestACommandByThread(t *testing.T) {
+	counttest.NeedPerfAsUser(t, "page-faults", "task-clock")
 	// A duration makes stat read the threads while they run, as it must on a kernel that reports no exits.
 	for _, flags := range [][]string{{"--by", "thread", "--duration", "1h"}, {"--by", "thread"}} {
 		p := stat(t, true, "page-faults,task-clock", append(flags, command(counted(t, "wait")...)...)...)
@@ -78,11 +80,14 @@ func TestAMixOfComponentsOnACommand(t *testing.T) {
 	}
 	between(t, total.Counts, "net:::lo:rx-bytes", sent, math.Inf(1))
 	between(t, total.Counts, "load:::busy-time", 1, math.Inf(1))
+	counttest.NeedFile(t, "/proc/self/io")
 	const files = (briefs + 2) * briefPages * 4096
 	between(t, total.Counts, "io:::write-bytes", written+files, written+files+2*sent)
 }
 
 func TestALiveJVMAtIntervals(t *testing.T) {
+	counttest.NeedPerfAsUser(t, "page-faults")
+	counttest.NeedFile(t, "/proc/self/io")
 	jvm := start(t, true, counted(t, "wait")...)
 	jvm.line("ready")
 	pid := strconv.Itoa(jvm.Process.Pid)
@@ -118,6 +123,7 @@ func TestAgreesWithPerf(t *testing.T) {
 	_, err := exec.LookPath("perf")
 	jvmtest.Need(t, err == nil, "perf")
 	const events = "task-clock,page-faults,minor-faults,major-faults,context-switches,cpu-migrations"
+	counttest.NeedPerf(t, strings.Split(events, ",")...)
 	launcher := stat(t, false, events, command(append([]string{"sh", "-c", `echo pid $$; read line; exec "$@"`, "sh"}, counted(t)...)...)...)
 	pid := launcher.line("pid")
 	attached := stat(t, false, events, pid).counting()
@@ -160,6 +166,7 @@ func TestAnOrdinaryUserGetsAReasonAndNeverAZero(t *testing.T) {
 
 // tracefs is mounted where only this test sees it.
 func TestTracepoints(t *testing.T) {
+	counttest.NeedPerf(t, "context-switches")
 	jvmtest.Use(t).Since(t, 25)
 	mounted := []string{"unshare", "-m", "sh", "-c", `test -e /sys/kernel/tracing/events || mount -t tracefs nodev /sys/kernel/tracing; test -e /sys/kernel/tracing/events/syscalls && exec "$@"`, "sh"}
 	if said, err := exec.Command(mounted[0], append(mounted[1:], "true")...).CombinedOutput(); err != nil {

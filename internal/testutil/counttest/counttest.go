@@ -1,5 +1,5 @@
-// Package counttest counts on the test's own process, for the tests of components. It may import
-// only counters.
+// Package counttest counts on the test's own process, for the tests of components, and finds out
+// without their help what this machine can count.
 package counttest
 
 import (
@@ -36,13 +36,13 @@ func Fails(t *testing.T, count counters.Count, reason string) {
 	}
 }
 
-// Value skips the test, with the reason, on a machine where the count has none.
+// Value fails the test if the count has none. Skip first, with a Need function, where the machine lacks it.
 func Value(t *testing.T, count counters.Count) float64 {
 	t.Helper()
 	if count.Name == "" {
 		t.Fatal("there is no such count")
 	} else if count.Err != nil {
-		t.Skipf("%s: %v", count.Name, count.Err)
+		t.Fatalf("%s: %v", count.Name, count.Err)
 	}
 	return count.Value
 }

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"jprof/internal/shared/perfevent"
+	"jprof/internal/testutil/counttest"
 	"jprof/internal/testutil/seeded"
 )
 
@@ -26,10 +27,11 @@ func TestRealRunsNameTheEvents(t *testing.T) {
 	}
 	for _, e := range report.Events {
 		t.Run(e.Name, func(t *testing.T) {
+			counttest.NeedPerf(t, e.Name)
 			want := Confirmed
 			switch needs := map[Class]string{MajorFaults: "major-fault", Migrations: "migration"}[e.Meant]; {
 			case e.Error != "":
-				t.Skip(e.Error)
+				t.Fatal(e.Error)
 			case e.Meant == "" || skipped[needs] != "":
 				want = Silent
 			// Vendors map the other generic events to what they have, and a shared core disturbs them.

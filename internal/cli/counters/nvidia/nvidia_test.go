@@ -1,8 +1,10 @@
 package nvidia
 
 import (
+	"bytes"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -53,6 +55,9 @@ func TestEnergyIsTheAreaBelowPower(t *testing.T) {
 }
 
 func TestRealGPU(t *testing.T) {
+	if said, err := exec.Command("nvidia-smi", "--id=0", "--query-gpu=power.draw", "--format=csv").Output(); err != nil || bytes.Contains(said, []byte("N/A")) {
+		t.Skipf("no GPU reports its power: %v %s", err, said)
+	}
 	counts := counttest.During(t, New(), "gpu:::0:memory-total,gpu:::0:memory-used,gpu:::0:power", func(*counters.Session) {})
 	total, used, watts := counttest.Value(t, counts["0:memory-total"]), counttest.Value(t, counts["0:memory-used"]), counttest.Value(t, counts["0:power"])
 	if total == 0 || used > total || watts <= 0 || watts > 2000 {

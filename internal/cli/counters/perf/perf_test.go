@@ -29,6 +29,7 @@ func onNewThread(work func()) {
 }
 
 func TestALiveProcessKeepsTheCountsOfThreadsThatHaveEnded(t *testing.T) {
+	counttest.NeedPerf(t, "page-faults", "minor-faults")
 	const threads, pages = 100, 200
 	counts := counttest.During(t, host, "Faults,page-faults,min*", func(*counters.Session) {
 		for range threads {
@@ -54,9 +55,8 @@ func TestALiveProcessKeepsTheCountsOfThreadsThatHaveEnded(t *testing.T) {
 
 // More events than any processor has counters must take turns, and still agree.
 func TestRealMultiplexing(t *testing.T) {
-	const copies = 24
-	probe := counttest.During(t, host, "instructions:u", func(*counters.Session) {})
-	counttest.Value(t, probe["instructions:u"])
+	const copies = 40
+	counttest.NeedPerf(t, "instructions")
 	var names []string
 	for range copies {
 		names = append(names, "instructions:u")
@@ -73,8 +73,8 @@ func TestRealMultiplexing(t *testing.T) {
 	}
 	var scaled []float64
 	for _, r := range set.Read(true) {
-		if r.Running == 0 || r.Running >= r.Enabled {
-			t.Skipf("the counters did not take turns: %+v", r)
+		if r.Err != nil || r.Running == 0 || r.Running >= r.Enabled {
+			t.Fatalf("the counters did not take turns: %+v", r)
 		}
 		scaled = append(scaled, r.Value*float64(r.Enabled)/float64(r.Running))
 	}

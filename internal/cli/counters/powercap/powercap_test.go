@@ -54,11 +54,9 @@ func TestWithoutZones(t *testing.T) {
 }
 
 func TestRealZones(t *testing.T) {
+	counttest.NeedFile(t, "/sys/class/powercap/intel-rapl:0/energy_uj")
 	c := New(os.DirFS("/"))
 	first := c.List(0)[0]
-	if first.Err != nil {
-		t.Skip(first.Err)
-	}
 	start := time.Now()
 	for _, count := range counttest.During(t, c, first.Name, func(*counters.Session) { time.Sleep(300 * time.Millisecond) }) {
 		if watts := counttest.Value(t, count) / time.Since(start).Seconds(); watts <= 0 || watts > 2000 {

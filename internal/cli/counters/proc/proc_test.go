@@ -16,6 +16,7 @@ import (
 )
 
 func TestIO(t *testing.T) {
+	counttest.NeedFile(t, "/proc/self/io")
 	counts := counttest.During(t, IO(), "io:::*", func(*counters.Session) {
 		for range 10 {
 			if err := os.WriteFile(os.DevNull, make([]byte, 1<<20), 0); err != nil {
