@@ -8,14 +8,14 @@
 // The text ends in a zero byte.
 JNIEXPORT jboolean JNICALL Java_jprof_Agent_ask(JNIEnv *env, jclass agent, jint command, jbyteArray text) {
     enum {
-        PATIENCE_MS = 30 * 1000
+        TIMEOUT_MS = 30 * 1000
     };
     (void)agent;
     jbyte *bytes = (*env)->GetByteArrayElements(env, text, NULL);
     if (bytes == NULL) {
         return false;
     }
-    int answer = jprof_ask(JPROF_API_START + command, (const char *)bytes, PATIENCE_MS);
+    int answer = jprof_ask(JPROF_API_START + command, (const char *)bytes, TIMEOUT_MS);
     (*env)->ReleaseByteArrayElements(env, text, bytes, JNI_ABORT);
     return answer == 0;
 }

@@ -11,12 +11,11 @@ import (
 	"jprof/internal/injvm/api"
 	"jprof/internal/injvm/shim"
 	"jprof/internal/shared/control"
-	"jprof/internal/shared/output"
 )
 
-// programStarts serves Jprof.start, as the next two serve stop and dump.
+// programStarts serves Jprof.start. The next two serve Jprof.stop and Jprof.dump.
 func (a *agent) programStarts(text string) error {
-	defer a.recorder.rest()
+	defer a.recorder.releaseMemory()
 	if a.recorder.status().State == control.Recording {
 		return inCall("start", errors.New("a recording is running already; to leave the start to the program, give the agent the option "+control.ListenOnly))
 	}
@@ -28,7 +27,7 @@ func (a *agent) programStarts(text string) error {
 }
 
 func (a *agent) programStops() error {
-	defer a.recorder.rest()
+	defer a.recorder.releaseMemory()
 	reply, err := a.recorder.stop()
 	if err == nil && reply.Status.Problem != "" {
 		err = errors.New(reply.Status.Problem)
@@ -37,13 +36,9 @@ func (a *agent) programStops() error {
 }
 
 func (a *agent) programDumps(path string) error {
-	file, err := output.New(path)
-	var reply control.Reply
+	reply, err := a.recorder.dump(&client{})
 	if err == nil {
-		reply, err = a.recorder.dump(&guest{})
-	}
-	if err == nil {
-		err = file.Write(output.Bytes(reply.Profile))
+		err = writeFile(path, reply.Profile)
 	}
 	return inCall("dump", err)
 }
@@ -58,7 +53,7 @@ func inCall(method string, err error) error {
 	return nil
 }
 
-// discoverLater is for a recording that begins inside Agent_OnAttach, which has to return first.
+// discoverLater looks for copies of the Java API once Agent_OnAttach has returned.
 func discoverLater() {
 	shim.Go(func() {
 		time.Sleep(100 * time.Millisecond)
@@ -67,36 +62,36 @@ func discoverLater() {
 }
 
 // count answers control.Count.
-func (s *server) count(g *guest, patterns string) control.Reply {
-	if g.watch == nil {
-		g.watch = api.NewWatch(strings.Split(patterns, "\n"))
-		s.counting.Store(g, nil)
+func (s *server) count(c *client, patterns string) control.Reply {
+	if c.watch == nil {
+		c.watch = api.NewWatch(strings.Split(patterns, "\n"))
+		s.counting.Store(c, nil)
 	}
 	if s.attached.Load() {
 		api.Discover()
 	}
-	return control.Reply{Profile: g.watch.Read()}
+	return control.Reply{Profile: c.watch.Read()}
 }
 
-func (s *server) endCount(g *guest) {
-	if _, counts := s.counting.LoadAndDelete(g); counts {
-		g.watch.Close()
+func (s *server) endCount(c *client) {
+	if _, counts := s.counting.LoadAndDelete(c); counts {
+		c.watch.Close()
 	}
 }
 
-// finishCounts offers the last values to those who are counting, and adds them to guests.
-func (s *server) finishCounts(guests map[*guest]bool) {
+// finishCounts offers the last values to the clients that are counting, and adds those to clients.
+func (s *server) finishCounts(clients map[*client]bool) {
 	for key := range s.counting.Range {
-		g := key.(*guest)
+		c := key.(*client)
 		select {
-		case g.updates <- control.Reply{Final: true, Profile: g.watch.Read()}:
-			guests[g] = true
+		case c.updates <- control.Reply{Final: true, Profile: c.watch.Read()}:
+			clients[c] = true
 		default: // it is recording too, and has its last profile
 		}
 	}
 }
 
-// lastValues serves control.CountInto.
+// lastValues writes the counters at exit, for control.CountInto.
 type lastValues struct {
 	folder, path string
 	watch        *api.Watch
@@ -121,7 +116,5 @@ func (l *lastValues) end() {
 	if l.watch == nil {
 		return
 	}
-	if file, err := output.New(l.path); err == nil { // or else jprof stat has gone
-		_ = file.Write(output.Bytes(append([]byte{'\n'}, l.watch.Read()...)))
-	}
+	_ = writeFile(l.path, append([]byte{'\n'}, l.watch.Read()...)) // it fails if jprof stat has gone
 }

@@ -10,37 +10,50 @@ import (
 
 const firstCheckpoint = time.Second
 
-// keepCurrent passes the profile so far to its holders, again and again, ends its periods, and ends the
-// file's hold when its duration is over.
+// keepCurrent passes the profile so far to the file and the clients whenever it has changed, but at
+// most once in a checkpoint period. It also ends the periods of rotate and the file's duration. Those two
+// are the only timers that run while the profile stays the same.
 func (r *recorder) keepCurrent(p *plan, ended <-chan struct{}) {
-	due, expiry := time.NewTimer(firstCheckpoint), time.NewTimer(time.Hour)
-	defer due.Stop()
-	defer expiry.Stop()
-	if expiry.Stop(); p.file != nil && p.config.Duration > 0 {
-		expiry.Reset(p.config.Duration - p.session.Elapsed())
+	var expiry, rotations <-chan time.Time
+	var writeFailed <-chan struct{}
+	if p.file != nil {
+		writeFailed = p.file.failed
 	}
-	var cuts <-chan time.Time
+	if p.file != nil && p.config.Duration > 0 {
+		expiry = time.After(p.config.Duration - p.session.Elapsed())
+	}
 	if p.file != nil && p.config.Rotate > 0 {
 		ticker := time.NewTicker(p.config.Rotate)
 		defer ticker.Stop()
-		cuts = ticker.C
+		rotations = ticker.C
 	}
+	// Either a checkpoint is due, or the loop waits for a change. The other channel is nil.
+	var changed <-chan struct{}
+	earliest, due := time.Now().Add(firstCheckpoint), time.After(firstCheckpoint)
 	for {
 		select {
-		case <-cuts:
-			r.rotate(p)
 		case <-ended:
 			return
-		case <-expiry.C:
+		case <-shim.Panicked():
+			r.checkpoint(p) // tells the clients
+			return
+		case <-rotations:
+			r.rotate(p)
+		case <-expiry:
 			r.expire(p)
-			r.rest()
-		case <-due.C:
-			began := time.Now()
-			period, goOn := r.checkpoint(p)
-			if !goOn {
-				return
+			r.releaseMemory()
+		case <-changed:
+			changed, due = nil, time.After(time.Until(earliest))
+		case <-writeFailed:
+			changed, due = nil, time.After(time.Until(earliest))
+		case <-due:
+			changed, due = p.session.Changed(), nil
+			select {
+			case <-changed: // this checkpoint includes it
+			default:
 			}
-			due.Reset(period - time.Since(began))
+			began := time.Now()
+			earliest = began.Add(r.checkpoint(p))
 		}
 	}
 }
@@ -48,9 +61,9 @@ func (r *recorder) keepCurrent(p *plan, ended <-chan struct{}) {
 func (r *recorder) expire(p *plan) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.running == p && r.keeps && !shim.Dead() {
-		reply := r.finishFile(nil)
-		r.finished = &reply
+	if r.running == p && r.toFile && !shim.Dead() {
+		r.finishFile(nil)
+		r.uncollected = true
 	}
 }
 
@@ -59,33 +72,35 @@ func (r *recorder) rotate(p *plan) {
 	defer r.mu.Unlock()
 	// A period that ends with the duration is the last, and not the one before an empty one.
 	left := p.config.Duration - p.session.Elapsed()
-	if r.running == p && r.keeps && !shim.Dead() && (p.config.Duration == 0 || left > p.config.Rotate/10) {
+	if r.running == p && r.toFile && !shim.Dead() && (p.config.Duration == 0 || left > p.config.Rotate/10) {
 		r.finishPeriod()
 	}
 }
 
-func (r *recorder) checkpoint(p *plan) (period time.Duration, goOn bool) {
+// checkpoint returns the least time from its start to the next one.
+func (r *recorder) checkpoint(p *plan) time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.running != p {
-		return 0, false
+		return r.pace.period
 	}
-	reply := control.Reply{Error: errFailed.Error()}
-	if goOn = !shim.Dead(); goOn && (len(r.guests) > 0 || p.file.TakesUpdates()) {
+	var reply control.Reply
+	if shim.Dead() {
+		reply.Error = errFailed.Error()
+	} else if len(r.clients) > 0 || p.file.TakesUpdates() {
 		before := p.session.Cost()
-		reply = control.Reply{}
-		if len(r.guests) > 0 || r.scope() == recording.Whole {
+		if len(r.clients) > 0 || r.scope() == recording.Whole {
 			reply.Profile = p.session.Checkpoint(recording.Whole)
 		}
 		if r.scope() == recording.Period {
-			r.report(p.file.Update(p.session.Checkpoint(recording.Period)))
-		} else if r.keeps {
-			r.report(p.file.Update(reply.Profile))
+			p.file.update(p.session.Checkpoint(recording.Period))
+		} else if r.toFile {
+			p.file.update(reply.Profile)
 		}
 		r.pace.add(p.session.Cost() - before)
 	}
-	for g := range r.guests {
-		g.offer(reply)
+	for c := range r.clients {
+		c.offer(reply)
 	}
-	return r.pace.period, goOn
+	return r.pace.period
 }

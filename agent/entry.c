@@ -8,8 +8,10 @@
 #include <errno.h>
 #include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum {
     START_MS = 10 * 1000,
@@ -26,10 +28,23 @@ static void JNICALL on_init(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
     }
 }
 
+static void finish(enum jprof_command command) {
+    if (atomic_exchange(&entered, false) && jprof_ask(command, NULL, EXIT_MS) == JPROF_NO_ANSWER && !jprof_go_dead) {
+        fputs("jprof: the profile was not written in time\n", stderr);
+    }
+}
+
 static void JNICALL on_death(jvmtiEnv *jvmti, JNIEnv *env) {
     (void)jvmti, (void)env;
-    if (entered && jprof_ask(JPROF_DEATH, NULL, EXIT_MS) == JPROF_NO_ANSWER && !jprof_go_dead) {
-        fputs("jprof: the profile was not written in time\n", stderr);
+    finish(JPROF_DEATH);
+}
+
+static pid_t own_process;
+
+// Native code may call exit, or return from main, without telling the JVM. A child of fork has no Go threads.
+static void on_exit_call(void) {
+    if (getpid() == own_process && !jprof_on_go_thread()) {
+        finish(JPROF_EXIT);
     }
 }
 
@@ -71,7 +86,10 @@ static int enter(enum jprof_command command, const char *options) {
         jprof_go_dead = true;
         return JPROF_NO_ANSWER;
     }
-    entered = true;
+    if (!atomic_exchange(&entered, true)) {
+        own_process = getpid();
+        atexit(on_exit_call);
+    }
     int answer = jprof_ask(command, options, START_MS);
     setrlimit(RLIMIT_NOFILE, &files);
     return answer;
@@ -81,7 +99,7 @@ static int enter(enum jprof_command command, const char *options) {
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     (void)reserved;
     if (is_second_copy()) {
-        return JNI_ERR;
+        return JNI_OK;
     }
     if (!jprof_jvmti_open(vm, on_init, on_death)) {
         fputs("jprof: this JVM has no JVMTI\n", stderr);

@@ -1,5 +1,5 @@
 // Command agent is libjprof.so, the library that a JVM loads. It answers the JVM's commands and the
-// CLI's, and may import any package. Build it with make, which adds the linker scripts that the shim needs.
+// CLI's. Build it with make, which adds the linker scripts that the shim needs.
 package main
 
 /*
@@ -39,6 +39,10 @@ func (a *agent) answer(command int, text string) int {
 	switch command {
 	case C.JPROF_LOAD:
 		err = a.load(text)
+		if err != nil && !isMistake(err) {
+			shim.Say("%v; the JVM runs without a recording", err)
+			return 0
+		}
 	case C.JPROF_INIT:
 		err = a.vmStarted()
 	case C.JPROF_ATTACH:
@@ -48,8 +52,9 @@ func (a *agent) answer(command int, text string) int {
 		}
 		err = a.attach(text)
 	case C.JPROF_DEATH:
-		a.last.end()
-		a.close()
+		a.vmDying()
+	case C.JPROF_EXIT:
+		a.processExiting()
 	case C.JPROF_API_START:
 		err = a.programStarts(text)
 	case C.JPROF_API_STOP:
@@ -86,25 +91,31 @@ func (a *agent) load(text string) (err error) {
 		_, err = newPlan("", noFile) // from now on, the compilers describe every instruction
 		return err
 	}
+	// A JVM that passes its own flags on gives its child those of JAVA_TOOL_OPTIONS twice.
 	if a.planned != nil {
-		return errors.New("the agent is loaded twice; check JAVA_TOOL_OPTIONS")
+		if text != a.planned.text {
+			shim.Say("the agent is loaded twice, so it uses the options %q and ignores %q; check JAVA_TOOL_OPTIONS", a.planned.text, text)
+		}
+		return nil
 	}
 	a.recorder.sinceLaunch = true
 	a.planned, err = newPlan(text, namedFile)
 	return err
 }
 
-// vmStarted does without the socket where /tmp is closed to it. The CLI says so when it needs one.
+// vmStarted begins what -agentpath has asked for.
 func (a *agent) vmStarted() (err error) {
 	if !a.listens {
 		return nil
 	}
-	if p := a.planned; p != nil {
-		a.planned, err = nil, a.recorder.start(p)
+	if a.planned != nil {
+		err = a.recorder.start(a.planned)
+		a.planned = nil
 	} else {
-		a.recorder.rest()
+		a.recorder.releaseMemory()
 	}
-	if _ = a.listen(library()); a.last.folder != "" {
+	_ = a.listen(library()) // /tmp may be closed to the JVM; the CLI says so when it needs the socket
+	if a.last.folder != "" {
 		err = errors.Join(err, a.last.begin())
 	}
 	return err
@@ -112,9 +123,10 @@ func (a *agent) vmStarted() (err error) {
 
 // attach serves jcmd, which takes options or the word "stop".
 func (a *agent) attach(text string) error {
-	defer a.recorder.rest()
+	defer a.recorder.releaseMemory()
 	_ = a.listen(library())
-	if text = strings.Trim(text, `"' `); strings.EqualFold(text, string(control.Stop)) {
+	text = strings.Trim(text, `"' `)
+	if strings.EqualFold(text, string(control.Stop)) {
 		_, err := a.recorder.stop()
 		return err
 	}

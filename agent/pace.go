@@ -10,11 +10,12 @@ const (
 	shortestPeriod = 4500 * time.Millisecond
 	// Checkpoints may take a 250th of the time, which is 0.4% of a core.
 	timePerCost = 250
-	// Credit pays for what comes rarely: reading a library's symbols, and writing the profile anew.
+	// Credit is unused CPU time. It pays for rare work: reading a library's symbols, and encoding the whole profile again.
 	firstCredit, mostCredit = 500 * time.Millisecond, time.Second
 )
 
-// pace stretches the time between checkpoints when they are always dear, or dear too often.
+// pace lengthens the time between checkpoints when the last three were all expensive, or when their
+// total cost has used up the credit.
 type pace struct {
 	period time.Duration
 	latest [3]time.Duration // CPU time

@@ -12,8 +12,8 @@ func TestPace(t *testing.T) {
 		stretches    bool
 	}{
 		"symbols at first": {[]time.Duration{150 * ms, 200 * ms}, []time.Duration{10 * ms}, false},
-		"always dear":      {nil, []time.Duration{100 * ms}, true},
-		"often dear":       {nil, []time.Duration{ms, ms, 2000 * ms}, true},
+		"always expensive": {nil, []time.Duration{100 * ms}, true},
+		"often expensive":  {nil, []time.Duration{ms, ms, 2000 * ms}, true},
 	} {
 		p, stretched := newPace(), false
 		var spent, elapsed time.Duration

@@ -1,23 +1,27 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+
+	"golang.org/x/sys/unix"
 
 	"jprof/internal/injvm/session"
 	"jprof/internal/shared/control"
 	"jprof/internal/shared/options"
 )
 
-// plan is a recording that has passed every check that can fail for the user's sake.
+// plan is a recording whose options and file have been checked.
 type plan struct {
 	text    string
 	config  options.Config
 	session *session.Session
-	file    store // nil if the profile only travels over the socket
-	spare   bool
+	file    *writer // nil if the profile only travels over the socket
+	spare   bool    // the agent chose the file, in a private folder
 }
 
 // destination says where a recording is kept.
@@ -37,20 +41,51 @@ func newPlan(text string, to destination) (p *plan, err error) {
 	if p.session, err = session.Prepare(p.config); err != nil {
 		return nil, err
 	}
-	folder := ""
-	if p.spare = to == spareFile && p.config.File == ""; p.spare {
-		folder, err = os.MkdirTemp(control.Folder, fmt.Sprintf("jprof-%d-", os.Getpid()))
+	if to == noFile {
+		return p, nil
 	}
-	if err == nil && to != noFile {
-		p.file, err = newStore(p.config, folder)
+	p.spare = to == spareFile && p.config.File == ""
+	s, err := withTimeout(cmp.Or(p.config.File, "the profile"), 0, p.openStore)
+	if err != nil && p.config.File == "" {
+		return nil, defaultFileError{err}
 	}
 	if err != nil {
 		return nil, err
 	}
+	p.file = newWriter(s)
 	return p, nil
 }
 
-// removeSpare leaves a file that the user has named, and periods that nobody has collected.
+func (p *plan) openStore() (store, error) {
+	if !p.spare {
+		return newStore(p.config, "")
+	}
+	folder, err := os.MkdirTemp(control.Folder, fmt.Sprintf("jprof-%d-", os.Getpid()))
+	if err != nil {
+		return nil, err
+	}
+	return newStore(p.config, folder)
+}
+
+// defaultFileError is a failure to write a file that the user has not named.
+type defaultFileError struct{ error }
+
+func (e defaultFileError) Unwrap() error { return e.error }
+
+// isMistake reports whether newPlan has failed because of the options, and not of the machine's state.
+func isMistake(err error) bool {
+	if _, isDefault := errors.AsType[defaultFileError](err); isDefault || errors.Is(err, errHangs) {
+		return false
+	}
+	number, _ := errors.AsType[unix.Errno](err)
+	switch number {
+	case 0, unix.ENOENT, unix.ENOTDIR, unix.EISDIR, unix.EACCES, unix.EPERM, unix.EROFS, unix.ELOOP, unix.ENAMETOOLONG, unix.EINVAL:
+		return true
+	}
+	return false
+}
+
+// removeSpare removes a spare file and its folder. Periods that nobody has collected stay.
 func (p *plan) removeSpare() {
 	if p.spare && p.config.Rotate == 0 {
 		_ = os.Remove(p.file.Path())
@@ -60,8 +95,8 @@ func (p *plan) removeSpare() {
 	}
 }
 
-// suits reports whether someone who asks for these options can share this recording.
-func (p *plan) suits(text string) bool {
+// canShare reports whether someone who asks for these options can share this recording.
+func (p *plan) canShare(text string) bool {
 	wanted, err := options.Parse(text)
 	wanted.File, wanted.Duration, wanted.Rotate, wanted.Keep = p.config.File, p.config.Duration, p.config.Rotate, p.config.Keep
 	return text == "" || err == nil && reflect.DeepEqual(wanted, p.config)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"jprof/internal/injvm/recording"
 	"jprof/internal/injvm/session"
@@ -18,28 +19,45 @@ var (
 	errFailed       = errors.New("its profiler has failed and is off; restart the JVM to profile it again")
 )
 
-// recorder runs the JVM's one recording for those who hold it: a file that the agent keeps, and
-// guests on the socket. Sampling ends when the last of them lets go.
+// recorder runs the JVM's one recording for its consumers: a file that the agent writes, and clients on
+// the socket. Sampling ends when the last of them has gone.
 type recorder struct {
-	sinceLaunch bool // the agent came with -agentpath
+	sinceLaunch bool                   // the agent came with -agentpath
+	writer      atomic.Pointer[writer] // of the latest recording that had a file
 
-	mu       sync.Mutex
-	running  *plan
-	ended    chan struct{} // closed when running is no more
-	keeps    bool          // running's file is among the holders
-	guests   map[*guest]bool
-	pace     pace
-	problem  string
-	finished *control.Reply // of a recording that reached its duration
-	stopped  *plan          // its spare file may be discarded
-	exiting  bool
+	mu          sync.Mutex // never held while waiting for a client or for the output's file system
+	running     *plan
+	ended       chan struct{} // closed when running's sampling has stopped
+	toFile      bool          // running's file is among the consumers
+	clients     map[*client]bool
+	pace        pace
+	last        *finishedFile
+	uncollected bool // last ended by its duration, and waits for stop
+	exiting     bool
+}
+
+// finishedFile is a recording whose file has its final content, which may not be written yet.
+type finishedFile struct {
+	plan  plan // without the session
+	reply control.Reply
+}
+
+// await gives the reply once the file is written, or has failed to be.
+func (f finishedFile) await() control.Reply {
+	if err := f.plan.file.wait(); err != nil {
+		f.reply.Status.Problem = err.Error()
+	}
+	if f.plan.config.Rotate == 0 { // it may have come back from a dated name
+		f.reply.Status.File = f.plan.file.Path()
+	}
+	return f.reply
 }
 
 // start begins a recording that is kept in a file.
 func (r *recorder) start(p *plan) error {
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	err := r.begin(p)
+	r.mu.Unlock()
 	if err != nil {
 		p.removeSpare()
 	}
@@ -50,7 +68,7 @@ func (r *recorder) begin(p *plan) error {
 	switch {
 	case r.exiting:
 		return errExiting
-	case r.keeps:
+	case r.toFile:
 		return errors.New("it is recording already; end that with jprof stop")
 	case r.running != nil:
 		return errors.New("jprof attach or jprof top is recording it; try again when that has ended")
@@ -59,16 +77,25 @@ func (r *recorder) begin(p *plan) error {
 		return err
 	}
 	ended := make(chan struct{})
-	r.running, r.ended, r.keeps, r.guests, r.pace = p, ended, p.file != nil, map[*guest]bool{}, newPace()
-	if r.keeps {
-		r.finished, r.problem = nil, ""
+	r.running, r.ended, r.toFile, r.clients, r.pace = p, ended, p.file != nil, map[*client]bool{}, newPace()
+	if r.toFile {
+		r.writer.Store(p.file)
+		r.markCollected()
 	}
 	shim.Go(func() { r.keepCurrent(p, ended) })
 	return nil
 }
 
-// join makes g a holder. If a recording is running, the reply has what came before g.
-func (r *recorder) join(g *guest, text string) (reply control.Reply, err error) {
+// markCollected drops the last file's profile from memory.
+func (r *recorder) markCollected() {
+	r.uncollected = false
+	if r.last != nil {
+		r.last = &finishedFile{plan: r.last.plan}
+	}
+}
+
+// join makes c a consumer. If a recording is running, the reply has what came before c.
+func (r *recorder) join(c *client, text string) (reply control.Reply, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
@@ -77,29 +104,32 @@ func (r *recorder) join(g *guest, text string) (reply control.Reply, err error) 
 		if p, err = newPlan(text, noFile); err == nil {
 			err = r.begin(p)
 		}
-	case r.running.suits(text):
+	case r.running.canShare(text):
 		reply.Profile = r.running.session.Checkpoint(recording.Whole)
 	default:
 		err = fmt.Errorf("it is recording already, with other options (%s); give none, to share that recording", cmp.Or(r.running.text, "the defaults"))
 	}
 	if err == nil {
-		r.guests[g], reply.Status = true, r.describe()
+		r.clients[c] = true
+		reply.Status = r.describe()
 	}
 	return reply, err
 }
 
-// leave makes a profile only for a guest who is still there to take it.
-func (r *recorder) leave(g *guest, wantsProfile bool) (reply control.Reply, err error) {
+// leave makes a profile only for a client that is still there to take it.
+func (r *recorder) leave(c *client, wantsProfile bool) (control.Reply, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if reply = g.take(); reply.Final { // the JVM's exit came first
+	reply := c.take()
+	if reply.Final { // the JVM's exit came first
 		return reply, nil
-	} else if !r.guests[g] {
+	}
+	if !r.clients[c] {
 		return reply, errNotRecording
 	}
 	reply = control.Reply{Final: true, Status: r.describe()}
-	delete(r.guests, g)
-	r.letGo(func() {
+	delete(r.clients, c)
+	r.consumerLeft(func() {
 		if wantsProfile {
 			reply.Profile = r.running.session.Snapshot(recording.Whole)
 		}
@@ -107,112 +137,120 @@ func (r *recorder) leave(g *guest, wantsProfile bool) (reply control.Reply, err 
 	return reply, nil
 }
 
-// letGo follows a holder's leaving. If that was the last, sampling ends before collect runs.
-func (r *recorder) letGo(collect func()) {
-	if r.keeps || len(r.guests) > 0 {
+// consumerLeft runs collect. If no consumer remains, it stops the sampling first, and then drops the recording.
+func (r *recorder) consumerLeft(collect func()) {
+	if r.toFile || len(r.clients) > 0 {
 		collect()
 		return
 	}
 	r.running.session.Stop()
-	collect()
 	close(r.ended)
+	collect()
 	r.running = nil
 }
 
 // stop ends the recording that is kept in a file, or hands over one that has ended by itself.
 func (r *recorder) stop() (control.Reply, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	switch finished := r.finished; {
-	case r.keeps:
-		return r.finishFile(nil), nil
-	case finished != nil:
-		r.finished = nil
-		return *finished, nil
-	case r.running != nil:
-		return control.Reply{}, errors.New("its recording belongs to jprof attach or jprof top; end it there")
+	finished, err := r.collectFile()
+	if err != nil {
+		return control.Reply{}, err
 	}
-	return control.Reply{}, errNotRecording
+	return finished.await(), nil
 }
 
-// finishFile calls before, if there is one, when sampling has ended and the last period has not.
-func (r *recorder) finishFile(before func()) control.Reply {
-	p, reply := r.running, control.Reply{Final: true, Status: r.describe()}
-	r.keeps, r.stopped = false, &plan{config: p.config, file: p.file, spare: p.spare}
-	r.letGo(func() {
+func (r *recorder) collectFile() (*finishedFile, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.toFile:
+		r.finishFile(nil)
+	case r.uncollected:
+	case r.running != nil:
+		return nil, errors.New("its recording belongs to jprof attach or jprof top; end it there")
+	default:
+		return nil, errNotRecording
+	}
+	finished := r.last
+	r.markCollected()
+	return finished, nil
+}
+
+// finishFile sets r.last. It calls before, if there is one, when sampling has ended and the last period has not.
+func (r *recorder) finishFile(before func()) {
+	f := &finishedFile{*r.running, control.Reply{Final: true, Status: r.describe()}}
+	f.plan.session = nil
+	r.toFile = false
+	r.consumerLeft(func() {
 		if before != nil {
 			before()
 		}
-		reply.Profile = r.finishPeriod()
+		f.reply.Profile = r.finishPeriod()
 	})
-	if p.config.Rotate == 0 { // it may have come back from a dated name
-		reply.Status.File = p.file.Path()
-	}
-	reply.Status.State, reply.Status.Problem = control.Finished, r.problem
-	reply.Status.Guests, reply.Status.Period = 0, 0
-	return reply
+	status := &f.reply.Status
+	status.State, status.Problem, status.Guests, status.Period = control.Finished, "", 0, 0
+	r.last = f
 }
 
-// finishPeriod writes the file for good. Guests lose nothing by that.
+// finishPeriod gives the file its final content. Clients lose nothing by that.
 func (r *recorder) finishPeriod() (content []byte) {
-	if p := r.running; p.config.Rotate != 0 {
-		content = p.session.Cut(len(r.guests) > 0)
+	p := r.running
+	if p.config.Rotate != 0 {
+		content = p.session.Cut(len(r.clients) > 0)
 	} else {
-		content = r.running.session.Snapshot(recording.Whole)
+		content = p.session.Snapshot(recording.Whole)
 	}
-	r.report(r.running.file.Finish(content))
+	p.file.finish(content)
 	return content
 }
 
 // scope is what the agent's file covers.
 func (r *recorder) scope() recording.Scope {
-	if r.keeps && r.running.config.Rotate != 0 {
+	if r.toFile && r.running.config.Rotate != 0 {
 		return recording.Period
 	}
 	return recording.Whole
 }
 
-// report tells of a failed write once, and not at every checkpoint.
-func (r *recorder) report(err error) {
-	switch {
-	case err == nil:
-		r.problem = ""
-	case err.Error() != r.problem:
-		r.problem = err.Error()
-		shim.Say("%v", err)
-	}
-}
-
+// discard removes the spare file of a recording that has been collected.
 func (r *recorder) discard() {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.stopped != nil && r.finished == nil {
-		r.stopped.removeSpare()
+	last, uncollected := r.last, r.uncollected
+	r.mu.Unlock()
+	if last != nil && !uncollected {
+		last.plan.removeSpare()
 	}
 }
 
-// dump gives a guest its own recording, and anyone else the one that stop would give.
-func (r *recorder) dump(g *guest) (control.Reply, error) {
+// dump gives a client its own recording, and anyone else the one that stop would give.
+func (r *recorder) dump(c *client) (control.Reply, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch waiting := g.take(); {
+	switch waiting := c.take(); {
 	case waiting.Final:
 		return waiting, nil
-	case r.finished != nil && !r.guests[g]:
-		return *r.finished, nil
+	case r.uncollected && !r.clients[c]:
+		return r.awaitLast(), nil
 	case r.running == nil:
 		return control.Reply{}, errNotRecording
-	case r.guests[g]: // a live view asks every second
+	case r.clients[c]: // a live view asks every second
 		return control.Reply{Profile: r.running.session.Checkpoint(recording.Whole)}, nil
 	}
 	return control.Reply{Profile: r.running.session.Snapshot(r.scope()), Status: r.describe()}, nil
 }
 
+// awaitLast releases the lock while it waits.
+func (r *recorder) awaitLast() control.Reply {
+	last := r.last
+	r.mu.Unlock()
+	defer r.mu.Lock()
+	return last.await()
+}
+
 func (r *recorder) status() control.Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.running == nil && r.finished != nil {
-		return r.finished.Status
+	if r.running == nil && r.uncollected {
+		return r.awaitLast().Status
 	}
 	return r.describe()
 }
@@ -222,42 +260,24 @@ func (r *recorder) describe() control.Status {
 	if p == nil {
 		return control.Status{State: control.Idle}
 	}
-	s := control.Status{State: control.Recording, Options: p.text, Elapsed: p.session.Elapsed(), Guests: len(r.guests), Period: r.pace.period}
-	if s.Missing = p.session.Missing(); r.keeps {
-		s.File, s.Spare, s.Duration, s.Problem = p.file.Path(), p.spare, p.config.Duration, r.problem
+	s := control.Status{
+		State: control.Recording, Options: p.text, Elapsed: p.session.Elapsed(), Guests: len(r.clients), Period: r.pace.period,
+		Missing: p.session.Missing(),
+	}
+	if r.toFile {
+		s.File, s.Spare, s.Duration = p.file.Path(), p.spare, p.config.Duration
+		if err := p.file.problem(); err != nil {
+			s.Problem = err.Error()
+		}
 	}
 	return s
 }
 
-// exit writes the file, and returns the guests who have been offered their last profile.
-func (r *recorder) exit() (guests map[*guest]bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.exiting = true; r.running == nil {
-		return nil
-	}
-	guests, r.guests = r.guests, nil
-	last := control.Reply{Final: true}
-	collect := func() {
-		if len(guests) > 0 {
-			last.Profile = r.running.session.Snapshot(recording.Whole)
-		}
-	}
-	if r.keeps {
-		last.Status = r.finishFile(collect).Status
-	} else {
-		r.letGo(collect)
-	}
-	for g := range guests {
-		g.offer(last)
-	}
-	return guests
-}
-
-func (r *recorder) rest() {
+// releaseMemory returns the agent's memory to the kernel if nothing is being recorded.
+func (r *recorder) releaseMemory() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.running == nil && !r.exiting {
-		session.Rest()
+		session.ReleaseMemory()
 	}
 }

@@ -3,10 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"jprof/internal/injvm/api"
 	"jprof/internal/injvm/shim"
@@ -15,15 +13,15 @@ import (
 
 // server answers the CLI on the control socket.
 type server struct {
-	recorder recorder
-	listener *control.Listener
-	identify sync.Once
-	build    string
-	attached atomic.Bool // the Java API may have been loaded before the agent
-	counting sync.Map    // the guests that have a watch
+	recorder  recorder
+	listener  *control.Listener
+	readBuild sync.Once
+	build     string
+	attached  atomic.Bool // the Java API may have been loaded before the agent
+	counting  sync.Map    // the clients that have a watch
 }
 
-// listen may come again, when something has deleted the socket.
+// listen opens the socket, or opens it again if something has deleted it.
 func (s *server) listen(library string) error {
 	if s.listener != nil && s.listener.Exists() {
 		return nil
@@ -31,9 +29,10 @@ func (s *server) listen(library string) error {
 	if s.listener != nil {
 		s.listener.Close()
 	}
-	s.identify.Do(func() { s.build, _ = control.Build(library) }) // now, while the file is the one that is loaded
+	s.readBuild.Do(func() { s.build, _ = control.Build(library) }) // now, while the file is the one that is loaded
 	listener, err := control.Listen()
-	if s.listener = listener; err != nil {
+	s.listener = listener
+	if err != nil {
 		return err
 	}
 	shim.Go(func() {
@@ -45,65 +44,47 @@ func (s *server) listen(library string) error {
 	return nil
 }
 
-// close holds the JVM's exit up for a CLI that is reading its profile, but not for one that is stuck.
-func (s *server) close() {
-	if s.listener != nil {
-		s.listener.Close()
-	}
-	guests := map[*guest]bool{}
-	maps.Copy(guests, s.recorder.exit())
-	s.finishCounts(guests)
-	patience := time.After(2 * time.Second)
-	for g := range guests {
-		select {
-		case <-g.gone:
-		case <-patience:
-			return
-		}
-	}
-}
-
-// guest is a connection. The recorder never waits for one.
-type guest struct {
+// client is a connection from the CLI. The recorder never waits for one.
+type client struct {
 	updates chan control.Reply // holds only the latest
 	gone    chan struct{}
 	watch   *api.Watch
 }
 
-// offer and take need the recorder's lock.
-func (g *guest) offer(reply control.Reply) {
-	g.take()
-	g.updates <- reply
+// offer replaces any update that the client has not taken yet. Both offer and take need the recorder's lock.
+func (c *client) offer(reply control.Reply) {
+	c.take()
+	c.updates <- reply
 }
 
-func (g *guest) take() (waiting control.Reply) {
+func (c *client) take() (waiting control.Reply) {
 	select {
-	case waiting = <-g.updates:
+	case waiting = <-c.updates:
 	default:
 	}
 	return waiting
 }
 
 func (s *server) serve(conn *control.Conn) {
-	g := &guest{updates: make(chan control.Reply, 1), gone: make(chan struct{})}
-	s.converse(conn, g)
-	close(g.gone)
+	c := &client{updates: make(chan control.Reply, 1), gone: make(chan struct{})}
+	s.answerRequests(conn, c)
+	close(c.gone)
 	_ = conn.Close()
-	s.endCount(g)
+	s.endCount(c)
 	if !shim.Dead() {
-		_, _ = s.recorder.leave(g, false)
-		s.recorder.rest()
+		_, _ = s.recorder.leave(c, false)
+		s.recorder.releaseMemory()
 	}
 }
 
-func (s *server) converse(conn *control.Conn, g *guest) {
+func (s *server) answerRequests(conn *control.Conn, c *client) {
 	requests := make(chan control.Request)
 	shim.Go(func() {
 		defer close(requests)
 		for request, err := conn.NextRequest(); err == nil; request, err = conn.NextRequest() {
 			select {
 			case requests <- request:
-			case <-g.gone:
+			case <-c.gone:
 				return
 			}
 		}
@@ -111,7 +92,7 @@ func (s *server) converse(conn *control.Conn, g *guest) {
 	for {
 		var reply control.Reply
 		select {
-		case reply = <-g.updates:
+		case reply = <-c.updates:
 			if reply.Final {
 				_ = conn.Reply(reply)
 				return
@@ -121,7 +102,7 @@ func (s *server) converse(conn *control.Conn, g *guest) {
 				return
 			}
 			var err error
-			if reply, err = s.handle(request, g); err != nil {
+			if reply, err = s.handle(request, c); err != nil {
 				reply = control.Reply{Error: err.Error()}
 			}
 		}
@@ -131,7 +112,7 @@ func (s *server) converse(conn *control.Conn, g *guest) {
 	}
 }
 
-func (s *server) handle(request control.Request, g *guest) (reply control.Reply, err error) {
+func (s *server) handle(request control.Request, c *client) (reply control.Reply, err error) {
 	switch {
 	case request.Protocol != control.Protocol || request.Build != "" && s.build != "" && request.Build != s.build:
 		return reply, errors.New("another version of the agent is loaded, and a JVM cannot unload one; use the jprof that it came with, or restart the JVM")
@@ -143,13 +124,13 @@ func (s *server) handle(request control.Request, g *guest) (reply control.Reply,
 	}
 	switch request.Command {
 	case control.Count:
-		return s.count(g, request.Options), nil
+		return s.count(c, request.Options), nil
 	case control.Join:
-		return s.recorder.join(g, request.Options)
+		return s.recorder.join(c, request.Options)
 	case control.Leave:
-		return s.recorder.leave(g, true)
+		return s.recorder.leave(c, true)
 	case control.Dump:
-		return s.recorder.dump(g)
+		return s.recorder.dump(c)
 	case control.Stop:
 		return s.recorder.stop()
 	case control.Start:

@@ -4,18 +4,24 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"jprof/internal/shared/options"
 	"jprof/internal/shared/output"
 )
 
-// store is where the agent keeps a recording: in one file, or in one for each period.
+// store is where the agent keeps a recording: in one file, or in one for each period. Only Flush
+// touches the file system, and the other methods may be called while it runs.
 type store interface {
 	// Path is the name of the profile in progress.
 	Path() string
 	TakesUpdates() bool
-	Update(content []byte) error
-	Finish(content []byte) error
+	// Update sets the content of the profile in progress.
+	Update(content []byte)
+	// Finish sets its final content.
+	Finish(content []byte)
+	// Flush writes what has been set.
+	Flush() error
 }
 
 // newStore puts the default name into folder, or with "" into the JVM's own.
@@ -24,20 +30,63 @@ func newStore(c options.Config, folder string) (store, error) {
 		s, err := output.NewSeries(cmp.Or(c.File, folder), os.Getpid(), int64(c.Keep))
 		return series{s}, err
 	}
+	var f *output.File
+	var err error
 	if folder != "" {
-		f, err := output.New(filepath.Join(folder, options.DefaultFile))
-		return oneFile{f}, err
+		f, err = output.New(filepath.Join(folder, options.DefaultFile))
+	} else {
+		f, err = output.Profile(c.File, os.Getpid())
 	}
-	f, err := output.Profile(c.File, os.Getpid())
-	return oneFile{f}, err
+	if err != nil {
+		return nil, err
+	}
+	return &oneFile{file: f, path: f.Path}, nil
 }
 
 type series struct{ *output.Series }
 
 func (series) TakesUpdates() bool { return true }
 
-type oneFile struct{ *output.File }
+type oneFile struct {
+	file *output.File
+	err  error // of the last write
 
-func (f oneFile) Path() string                { return f.File.Path }
-func (f oneFile) Update(content []byte) error { return f.File.Update(output.Bytes(content)) }
-func (f oneFile) Finish(content []byte) error { return f.Write(output.Bytes(content)) }
+	mu      sync.Mutex
+	path    string // the file's, as of the last Flush
+	content []byte // nil once Flush has taken it
+	final   bool
+}
+
+func (f *oneFile) Path() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.path
+}
+
+func (f *oneFile) TakesUpdates() bool    { return f.file.TakesUpdates() }
+func (f *oneFile) Update(content []byte) { f.set(content, false) }
+func (f *oneFile) Finish(content []byte) { f.set(content, true) }
+
+func (f *oneFile) set(content []byte, final bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.content, f.final = content, final
+}
+
+func (f *oneFile) Flush() error {
+	f.mu.Lock()
+	content, final := f.content, f.final
+	f.content = nil
+	f.mu.Unlock()
+	switch {
+	case content == nil:
+	case final:
+		f.err = f.file.Write(output.Bytes(content))
+	default:
+		f.err = f.file.Update(output.Bytes(content))
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.path = f.file.Path
+	return f.err
+}

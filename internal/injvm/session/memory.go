@@ -38,15 +38,15 @@ func (t *thrift) tend() {
 	}
 }
 
-// begin undoes a Rest.
+// begin turns the collector back on after ReleaseMemory.
 func (t *thrift) begin() {
 	t.percent = 100
 	debug.SetGCPercent(t.percent)
 }
 
-// Rest gives an idle agent's memory back, and turns off the collection that Go would otherwise run
+// ReleaseMemory gives an idle agent's memory back, and turns off the collection that Go would otherwise run
 // every two minutes, until a session starts.
-func Rest() {
+func ReleaseMemory() {
 	debug.SetGCPercent(-1)
 	debug.FreeOSMemory()
 }

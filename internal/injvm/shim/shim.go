@@ -1,6 +1,6 @@
 // Package shim keeps the Go runtime from harming the JVM that hosts it. Its C half starts the runtime
 // with an environment of its own, routes signals, and turns Go's death into a parked thread. No Go
-// code ever runs on a thread of the JVM's. It may import only memory.
+// code ever runs on a thread of the JVM's.
 package shim
 
 /*
@@ -34,6 +34,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -48,6 +49,7 @@ func Go(run func()) {
 		defer func() {
 			if cause := recover(); cause != nil {
 				C.give_up()
+				announcePanic()
 				Say("the profiler has failed and is off; the JVM runs on: %v\n%s", cause, debug.Stack())
 			}
 		}()
@@ -55,7 +57,15 @@ func Go(run func()) {
 	}()
 }
 
-// Dead reports whether a goroutine has failed.
+var (
+	panicked      = make(chan struct{})
+	announcePanic = sync.OnceFunc(func() { close(panicked) })
+)
+
+// Panicked is closed when a goroutine has failed.
+func Panicked() <-chan struct{} { return panicked }
+
+// Dead reports whether the profiler is off for good: a goroutine has failed, or the JVM is crashing.
 func Dead() bool { return bool(C.is_dead()) }
 
 // Say prints a line on standard error. os.Stderr would end the process if that were a closed pipe.

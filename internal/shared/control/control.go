@@ -1,6 +1,5 @@
 // Package control is the conversation between the CLI and an agent, over a Unix socket in the JVM's
 // own /tmp. Both sides use it, so it does without package net, which would add 5 MB to every JVM.
-// It imports nothing of ours.
 package control
 
 import (

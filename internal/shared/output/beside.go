@@ -40,7 +40,7 @@ func (f *File) publishBeside(temporary string, final bool) error {
 			return err
 		}
 	}
-	if err := os.Rename(temporary, f.at(name)); err != nil {
+	if err := publish(temporary, f.at(name), final); err != nil {
 		return err
 	}
 	if own != "" && own != name {
@@ -51,8 +51,8 @@ func (f *File) publishBeside(temporary string, final bool) error {
 }
 
 // Lock takes a folder's lock until it is closed, unless another process holds it for too long.
-func Lock(folder *os.File, patience time.Duration) {
-	for end := time.Now().Add(patience); time.Now().Before(end); time.Sleep(5 * time.Millisecond) {
+func Lock(folder *os.File, timeout time.Duration) {
+	for end := time.Now().Add(timeout); time.Now().Before(end); time.Sleep(5 * time.Millisecond) {
 		if !errors.Is(unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
 			return
 		}

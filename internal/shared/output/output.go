@@ -1,5 +1,5 @@
 // Package output puts files on disk without losing any: it expands a name, checks it early, and
-// replaces a file atomically. It may import only descriptors and options.
+// replaces a file atomically.
 package output
 
 import (
@@ -137,7 +137,21 @@ func (f *File) writeAndRename(fill func(io.Writer) error, final bool) error {
 	if f.keptName != "" {
 		return f.publishBeside(w.Name(), final)
 	}
-	return os.Rename(w.Name(), f.at(filepath.Base(f.Path)))
+	return publish(w.Name(), f.at(filepath.Base(f.Path)), final)
+}
+
+// publish atomically gives a temporary file its name. The caller then removes whatever has the temporary name.
+//
+// When a rename replaces a file, ext4 and btrfs allocate the new one's blocks and start writing them to
+// the disk, and the next replacement has to free them. That protects a final profile from a power
+// failure. An unfinished one is replaced within seconds, so it swaps names with its predecessor, and
+// stays in the page cache. Some file systems, such as NFS, cannot swap.
+func publish(temporary, path string, final bool) error {
+	if old, err := os.Lstat(path); !final && err == nil && old.Mode().IsRegular() &&
+		unix.Renameat2(unix.AT_FDCWD, temporary, unix.AT_FDCWD, path, unix.RENAME_EXCHANGE) == nil {
+		return nil
+	}
+	return os.Rename(temporary, path)
 }
 
 func (f *File) at(name string) string { return filepath.Join(f.folder, name) }

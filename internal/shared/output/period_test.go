@@ -8,7 +8,7 @@ func TestSeriesNamesArePeriods(t *testing.T) {
 		t.Fatal(err)
 	}
 	first, part := PeriodOf(s.Path()), PeriodOf(s.Part())
-	if err := s.Finish(nil); err != nil {
+	if err := finish(s, nil); err != nil {
 		t.Fatal(err)
 	}
 	second := PeriodOf(s.Path())

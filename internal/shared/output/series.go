@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"jprof/internal/shared/descriptors"
@@ -18,17 +19,20 @@ import (
 // PartSuffix follows the name of a period that is not finished.
 const PartSuffix = ".part"
 
-// Series is a folder of profiles, one for each period, that stays within a size.
+// Series is a folder of profiles, one for each period, that stays within a size. Only Flush touches the
+// file system, and the other methods may be called while it runs.
 type Series struct {
 	stem    string // absolute
 	members *regexp.Regexp
 	tag     uint16 // tells apart recordings that begin in the same second under the same process id
-	number  int
-	name    string // of the period in progress
-
 	keep    int64
-	unseen  int64    // bytes written since the folder was last measured
-	waiting []period // that could not be written yet
+	unseen  int64 // bytes written since the folder was last measured
+
+	mu      sync.Mutex
+	number  int
+	name    string   // of the period in progress
+	partial []byte   // its content, if that is not written yet
+	waiting []period // finished, and not written yet
 }
 
 type period struct {
@@ -63,51 +67,87 @@ func (s *Series) next() {
 }
 
 // Path is the name that the period in progress will have.
-func (s *Series) Path() string { return s.name }
+func (s *Series) Path() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.name
+}
 
 // Part is where that period is kept until then.
-func (s *Series) Part() string { return s.name + PartSuffix }
+func (s *Series) Part() string { return s.Path() + PartSuffix }
 
-// Update replaces the period in progress.
-func (s *Series) Update(content []byte) error { return writeNew(s.Part(), content) }
+// Update sets the content of the period in progress.
+func (s *Series) Update(content []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.partial = content
+}
 
-// Finish ends the period. One that cannot be written waits in memory for the next call.
-func (s *Series) Finish(content []byte) error {
+// Finish ends the period in progress. Finished periods wait in memory until a Flush has written them;
+// past a limit, the oldest are dropped.
+func (s *Series) Finish(content []byte) {
 	const mostWaiting = 16 << 20
-	s.waiting = append(s.waiting, period{s.name, content})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.waiting, s.partial = append(s.waiting, period{s.name, content}), nil
 	s.next()
-	for size, i := 0, len(s.waiting)-1; i >= 0; i-- {
-		if size += len(s.waiting[i].content); size > mostWaiting && i < len(s.waiting)-1 {
+	size := len(content)
+	for i := len(s.waiting) - 2; i >= 0; i-- {
+		size += len(s.waiting[i].content)
+		if size > mostWaiting {
 			s.waiting = slices.Delete(s.waiting, 0, i+1)
 			break
 		}
 	}
-	for len(s.waiting) > 0 {
-		p := s.waiting[0]
-		s.makeRoom(int64(len(p.content)))
-		// By way of the part, so that no reader ever finds the period twice.
-		if err := writeNew(p.path+PartSuffix, p.content); err != nil {
+}
+
+// Flush writes the finished periods, oldest first, and then the one in progress. Only one goroutine
+// at a time may call it.
+func (s *Series) Flush() error {
+	for {
+		p, finished := s.nextToWrite()
+		if !finished && p.content == nil {
+			return nil
+		}
+		if finished {
+			s.makeRoom(int64(len(p.content)))
+		}
+		// A finished period goes by way of its part too, so that no reader ever finds it twice.
+		if err := writePart(p, finished); err != nil || !finished {
 			return err
 		}
 		if err := os.Rename(p.path+PartSuffix, p.path); err != nil {
 			return describe(filepath.Dir(p.path), err)
 		}
-		s.waiting = slices.Delete(s.waiting, 0, 1)
+		s.mu.Lock()
+		s.waiting = slices.DeleteFunc(s.waiting, func(other period) bool { return other.path == p.path })
+		s.mu.Unlock()
 	}
-	return nil
 }
 
-// writeNew names only the folder in its error, so that a lasting fault has one message.
-func writeNew(path string, content []byte) error {
-	f := &File{Path: path, folder: filepath.Dir(path)}
-	return describe(f.folder, f.replace(Bytes(content), true))
+func (s *Series) nextToWrite() (p period, finished bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.waiting) > 0 {
+		return s.waiting[0], true
+	}
+	p = period{s.name, s.partial}
+	s.partial = nil
+	return p, false
+}
+
+// writePart names only the folder in its error, so that a lasting fault has one message.
+func writePart(p period, final bool) error {
+	f := &File{Path: p.path + PartSuffix, folder: filepath.Dir(p.path)}
+	return describe(f.folder, f.replace(Bytes(p.content), final))
 }
 
 // makeRoom deletes the oldest files. A folder may have thousands, so it leaves some slack, and
 // looks again only when that is used up.
 func (s *Series) makeRoom(needed int64) {
 	slack := s.keep / 64
-	if s.unseen += needed; s.unseen <= slack {
+	s.unseen += needed
+	if s.unseen <= slack {
 		return
 	}
 	s.unseen = 0

@@ -17,6 +17,11 @@ func newSeries(t *testing.T, pattern string, pid int, keep int64) *Series {
 	return s
 }
 
+func finish(s *Series, content []byte) error {
+	s.Finish(content)
+	return s.Flush()
+}
+
 // firstBytes lists the first byte of each file that matches, in the order of their names.
 func firstBytes(pattern string) (first []byte, size int) {
 	paths, _ := filepath.Glob(pattern)
@@ -40,7 +45,8 @@ func TestSeriesStaysWithinItsSizeOverRestarts(t *testing.T) {
 		s := newSeries(t, filepath.Join(dir, "app-%p.pb.gz"), pid+1, keep)
 		for i := range 50 {
 			content := bytes.Repeat([]byte{byte(50*pid + i)}, 100+i)
-			if s.Update(content[:1]) != nil || s.Finish(content) != nil {
+			s.Update(content[:1])
+			if s.Flush() != nil || finish(s, content) != nil {
 				t.Fatal("a write has failed")
 			}
 			if _, size := firstBytes(filepath.Join(dir, "app-*Z-*")); size > keep {
@@ -65,10 +71,10 @@ func TestPeriodsWaitForTheirFolder(t *testing.T) {
 	if err := os.Remove(dir); err != nil {
 		t.Fatal(err)
 	}
-	if a, b := s.Finish([]byte("a")), s.Finish([]byte("b")); a == nil || a.Error() != b.Error() {
+	if a, b := finish(s, []byte("a")), finish(s, []byte("b")); a == nil || a.Error() != b.Error() {
 		t.Fatalf("the errors are %v and %v", a, b)
 	}
-	if os.Mkdir(dir, 0o777) != nil || s.Finish([]byte("c")) != nil {
+	if os.Mkdir(dir, 0o777) != nil || finish(s, []byte("c")) != nil {
 		t.Fatal("a write has failed")
 	}
 	if first, _ := firstBytes(filepath.Join(dir, "profile-1-*.pb.gz")); string(first) != "abc" {
