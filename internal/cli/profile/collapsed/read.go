@@ -1,12 +1,10 @@
 // Package collapsed reads and writes collapsed stacks: lines of the form "root;callee;leaf COUNT".
-// It may import only schema, model and display.
 package collapsed
 
 import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -22,10 +20,10 @@ const maxLines = 20_000_000
 // mappingOf reads the suffixes with which other profilers tell a frame's kind.
 var mappingOf = map[string]string{
 	"_[j]": schema.JavaMapping, "_[0]": schema.JavaMapping, "_[1]": schema.JavaMapping,
-	inlinedSuffix: schema.JavaMapping, "_[k]": schema.KernelMapping,
+	inlinedSuffix: schema.JavaMapping, kernelSuffix: schema.KernelMapping,
 }
 
-const inlinedSuffix = "_[i]"
+const inlinedSuffix, kernelSuffix = "_[i]", "_[k]"
 
 type reader struct {
 	profile   *profile.Profile
@@ -34,14 +32,19 @@ type reader struct {
 	functions map[string]*profile.Function
 	frames    int
 	twoCounts int // lines whose stack also ends in a number
+
+	leavesAreClasses bool
+	hasFractions     bool // the values are in millionths
 }
 
-// Read parses text into a profile with the one sample type "samples".
+// Read parses text into a profile with the one sample type "samples". If any count has a fraction, the
+// counts are no numbers of samples, and the type is "weight", in millionths.
 func Read(text string) (*profile.Profile, error) {
 	count := &profile.ValueType{Type: schema.Samples, Unit: "count"}
 	r := reader{
 		profile:  &profile.Profile{SampleType: []*profile.ValueType{count}, PeriodType: count, Period: 1},
 		mappings: map[string]*profile.Mapping{}, locations: map[string]*profile.Location{}, functions: map[string]*profile.Function{},
+		leavesAreClasses: leavesAreClasses(text),
 	}
 	for n := 1; text != ""; n++ {
 		if n > maxLines {
@@ -49,11 +52,10 @@ func Read(text string) (*profile.Profile, error) {
 		}
 		var line string
 		line, text = cutLine(text)
-		line = strings.TrimFunc(line, isPadding)
 		if r.profile.Comments == nil && strings.ContainsRune(line, utf8.RuneError) {
 			r.profile.Comments = []string{fmt.Sprintf("note: line %d is not UTF-8, so some names show \ufffd; save the file as UTF-8", n)}
 		}
-		if line == "" || line[0] == '#' {
+		if !hasStack(line) {
 			continue
 		}
 		if err := r.addLine(line); err != nil {
@@ -72,16 +74,20 @@ func Read(text string) (*profile.Profile, error) {
 // isPadding includes the byte-order mark, which joining files leaves at the start of a line.
 func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
 
-// cutLine ends a line at LF, CRLF or CR.
+func hasStack(line string) bool { return line != "" && line[0] != '#' }
+
+// cutLine ends a line at LF, CRLF or CR, and trims it.
 func cutLine(text string) (line, rest string) {
 	end := strings.IndexAny(text, "\r\n")
 	switch {
 	case end < 0:
-		return text, ""
+		line = text
 	case strings.HasPrefix(text[end:], "\r\n"):
-		return text[:end], text[end+2:]
+		line, rest = text[:end], text[end+2:]
+	default:
+		line, rest = text[:end], text[end+1:]
 	}
-	return text[:end], text[end+1:]
+	return strings.TrimFunc(line, isPadding), rest
 }
 
 func cutCount(line string) (stack, count string) {
@@ -91,18 +97,26 @@ func cutCount(line string) (stack, count string) {
 
 func (r *reader) addLine(line string) error {
 	stack, last := cutCount(line)
-	count, err := strconv.ParseUint(last, 10, 63)
+	value, err := r.value(last)
 	if err != nil {
-		return fmt.Errorf(`it ends in %.40q, not in a whole number; a collapsed stack reads "main;work 12"`, last)
+		return err
 	}
-	if rest, before := cutCount(stack); rest != "" && strings.Trim(before, "0123456789") == "" {
+	if rest, before := cutCount(stack); rest != "" && isNumber(before) {
 		r.twoCounts++
 	}
 	depth := strings.Count(stack, ";") + 1
-	if r.frames += depth; depth > model.MaxDepth || r.frames > model.MaxFrames {
+	r.frames += depth
+	if depth > model.MaxDepth || r.frames > model.MaxFrames {
 		return model.ErrTooManyFrames
 	}
-	s := &profile.Sample{Value: []int64{int64(count)}, Location: make([]*profile.Location, 0, depth)}
+	s := &profile.Sample{Value: []int64{value}, Location: make([]*profile.Location, 0, depth)}
+	if r.leavesAreClasses {
+		start := strings.LastIndexByte(stack, ';') + 1
+		class, _ := cutClass(stack[start:])
+		leaf := r.location(class + "_[j]")
+		s.Location, s.Label = append(s.Location, leaf), map[string][]string{schema.ClassLabel: {leaf.Line[0].Function.Name}}
+		stack = stack[:start]
+	}
 	// From the leaf, as pprof orders them. A location ends at each frame that is not inlined.
 	for end, at := len(stack), len(stack); at >= 0; {
 		start := strings.LastIndexByte(stack[:at], ';') + 1

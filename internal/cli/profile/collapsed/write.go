@@ -31,7 +31,8 @@ func Write(w io.Writer, m *model.Profile) error {
 		for open[len(open)-1].node != int(tree.Parent[n]) {
 			open = open[:len(open)-1]
 		}
-		if line = line[:open[len(open)-1].length]; len(line) > 0 {
+		line = line[:open[len(open)-1].length]
+		if len(line) > 0 {
 			line = append(line, ';')
 		}
 		line = append(line, names[tree.Group[n]]...)
@@ -46,7 +47,7 @@ func Write(w io.Writer, m *model.Profile) error {
 	return out.Flush()
 }
 
-// escape keeps a name one frame of one line, and no comment.
+// escape makes sure that a name reads back as one frame, and not as a comment.
 func escape(name string) string {
 	name = strings.ReplaceAll(display.Escape(name), ";", `\x3b`)
 	if rest, ok := strings.CutPrefix(strings.TrimLeftFunc(name, isPadding), "#"); ok {

@@ -14,6 +14,9 @@ type Type struct {
 
 var secondsIn = map[string]float64{"nanoseconds": 1e-9, "microseconds": 1e-6, "milliseconds": 1e-3, "seconds": 1}
 
+// Millionths is the unit of values that are fractions in their source.
+const Millionths = "millionths"
+
 // Seconds is the length of the type's unit, or 0 if it is no time.
 func (t Type) Seconds() float64 { return secondsIn[t.Unit] }
 
@@ -27,6 +30,8 @@ func (t Type) Format(v int64) string {
 		return scaled(float64(v)*math.Round(t.Seconds()*1e9), 1000, "ns", "us", "ms", "s")
 	case v != 0 && t.IsBytes():
 		return scaled(float64(v), 1024, "B", "KiB", "MiB", "GiB", "TiB")
+	case t.Unit == Millionths:
+		return strconv.FormatFloat(float64(v)/1e6, 'f', -1, 64)
 	}
 	return strconv.FormatInt(v, 10)
 }
