@@ -8,7 +8,7 @@ import (
 
 func webCommand() *cli.Command {
 	return &cli.Command{
-		Name: "web", Usage: "open pprof's own interface, on this machine only", ArgsUsage: "[FILE...]",
+		Name: "web", Usage: "open pprof's own interface, for this user on this machine only", ArgsUsage: "[FILE...]",
 		Flags: selectionFlags(
 			&cli.UintFlag{Name: "port", Usage: "listen on `PORT` of 127.0.0.1", DefaultText: "any free one"},
 			switchFlag("no-browser", "only print the address"),

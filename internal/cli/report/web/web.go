@@ -1,4 +1,4 @@
-// Package web serves pprof's own interface, on loopback only. It imports nothing of ours.
+// Package web serves pprof's own interface on loopback, to our own user and root.
 package web
 
 import (
@@ -6,23 +6,56 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/google/pprof/driver"
 	"github.com/google/pprof/profile"
+
+	"jprof/internal/cli/loopback"
 )
 
-// Serve shows p until the process ends. Port 0 is any free one. Messages, the address among them,
-// go to tell. The driver's own server is kept because it turns away requests for other host names.
+// Serve shows p until the process ends. Port 0 is any free one. Messages go to tell, which gets the
+// address once that takes connections.
 func Serve(p *profile.Profile, port uint, openBrowser bool, tell func(format string, args ...any)) error {
-	h := host{p, openBrowser, tell}
-	args := []string{fmt.Sprintf("-http=127.0.0.1:%d", port), "profile"}
-	if port == 0 {
-		args[0] = "-http=127.0.0.1:"
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	if err != nil {
+		return fmt.Errorf("cannot listen on port %d: %w; give another with --port", port, errors.Unwrap(err))
 	}
+	defer func() { _ = listener.Close() }()
+	h := host{p, openBrowser, tell}
 	return driver.PProf(&driver.Options{
-		Flagset: flags{flag.NewFlagSet("pprof", flag.ContinueOnError), args},
+		Flagset: flags{flag.NewFlagSet("pprof", flag.ContinueOnError), []string{"-http=" + listener.Addr().String(), "profile"}},
 		Fetch:   h, Sym: h, Obj: h, UI: h,
+		HTTPServer: func(args *driver.HTTPServerArgs) error {
+			server := &http.Server{Handler: handler(args.Handlers), ReadHeaderTimeout: 10 * time.Second}
+			return server.Serve(listener)
+		},
+	})
+}
+
+// handler has the driver's pages below /ui/, as the driver's own server does.
+func handler(pages map[string]http.Handler) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/ui/", func(w http.ResponseWriter, r *http.Request) {
+		if page := pages[strings.TrimPrefix(r.URL.Path, "/ui")]; page != nil {
+			page.ServeHTTP(w, r)
+		} else {
+			http.NotFound(w, r)
+		}
+	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, (&url.URL{Path: "/ui/", RawQuery: r.URL.RawQuery}).String(), http.StatusTemporaryRedirect)
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := loopback.Check(r); err != nil {
+			http.Error(w, err.Error(), http.StatusForbidden)
+			return
+		}
+		mux.ServeHTTP(w, r)
 	})
 }
 
@@ -55,7 +88,7 @@ func (host) IsTerminal() bool                    { return false }
 func (h host) WantBrowser() bool                 { return h.openBrowser }
 func (host) SetAutoComplete(func(string) string) {}
 
-// flags gives the driver a command line of our making.
+// flags gives the driver a command line that we build.
 type flags struct {
 	*flag.FlagSet
 	args []string
