@@ -85,7 +85,7 @@ func newPusher(c *cli.Context, url string) (_ *push.Pusher, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if server.Exposes() {
+	if server.SendsCredentialsInClear() {
 		tell("the credentials go to %v unencrypted; use https if others can read that network", server)
 	}
 	return push.New(server, strings.ToValidUTF8(cmp.Or(value("service"), strings.TrimSpace(os.Getenv("OTEL_SERVICE_NAME"))), "\ufffd"), tell), nil

@@ -27,7 +27,7 @@ func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name: "serve", Usage: "offer a running JVM's profiles at /debug/pprof/, to go tool pprof, Parca and Grafana Alloy", ArgsUsage: targetUsage,
 		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "listen", Value: "127.0.0.1:6060", Usage: "listen on `ADDRESS`; any but loopback needs a token"},
+			&cli.StringFlag{Name: "listen", Value: "127.0.0.1:6060", Usage: "listen on `ADDRESS`; other machines and other users need a token"},
 			&cli.StringFlag{Name: "token-file", Usage: "demand the token in `FILE`", DefaultText: "$" + serve.TokenVariable},
 			&cli.StringFlag{Name: "cert", Usage: "serve HTTPS with the certificate in `FILE`"},
 			&cli.StringFlag{Name: "key", Usage: "the certificate's key is in `FILE`"},
@@ -55,13 +55,14 @@ func serveJVM(c *cli.Context) error {
 		if reply.Status.State != control.Recording && !c.IsSet(eventsOption) {
 			settings = strings.Trim(eventsOption+"="+scrapedEvents+","+settings, ",")
 		}
-		guest, err := serve.Join(ctx, agent, settings)
+		client, err := agent.Join(ctx, settings)
 		if err != nil {
 			return err
 		}
-		tell("serving %d (%s), which records with %s, at %s://%v/debug/pprof/", agent.PID, agent.Command()[0], cmp.Or(guest.Options, "the defaults"), scheme, listener.Addr())
+		tell("serving %d (%s), which records with %s, at %s://%v/debug/pprof/", agent.PID, agent.Command()[0], cmp.Or(client.Options, "the defaults"), scheme, listener.Addr())
+		source := serve.NewSource(client)
 		server := &http.Server{
-			Handler: serve.Handler(guest, token), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute,
+			Handler: serve.Handler(source, token, agent.UID), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute,
 			ErrorLog: log.New(io.Discard, "", 0), // any port scan would fill it
 		}
 		ctx, cancel := within(ctx, config.Duration)
@@ -73,12 +74,12 @@ func serveJVM(c *cli.Context) error {
 			return local(err)
 		case <-ctx.Done():
 			return nil
-		case <-guest.Ended():
+		case <-source.Ended():
 		}
 		ctx, cancel = within(ctx, 10*time.Second)
 		defer cancel()
 		_ = server.Shutdown(ctx) // requests that were waiting get what there is
-		if err := guest.Err(); err != nil && !errors.Is(err, attach.ErrEnded) {
+		if err := source.Err(); err != nil && !errors.Is(err, attach.ErrEnded) {
 			return err
 		}
 		tell("the JVM has ended")

@@ -13,129 +13,156 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/pprof/profile"
 	"golang.org/x/sys/unix"
 
-	"jprof/internal/cli/push/flat"
+	"jprof/internal/cli/profile/model"
+	"jprof/internal/cli/push/part"
 	"jprof/internal/cli/push/protocol"
 	"jprof/internal/cli/push/spool"
 )
 
-// Pyroscope takes 16,000 samples by default, and never more than its rate's burst of 2 MB.
+// By default Pyroscope takes 16,000 samples in a request, and no more bytes than its rate limit's burst of 2 MB.
 const (
-	partBytes    = 1 << 20
-	partSamples  = 16000
-	mostHalvings = 6
+	partBytes   = 1 << 20
+	partSamples = 16000
+	maxHalvings = 6
 )
 
 // deliver sends what the server lacks of a period. After a failure, the period waits for another try.
 func (p *Pusher) deliver(ctx context.Context, period *spool.Period) *protocol.Failure {
-	data, err := period.Read()
-	var whole *flat.Profile
-	if err == nil {
-		if whole, err = flat.Parse(data); err != nil {
-			err = fmt.Errorf("cannot read %s: %w", period.Path, err)
-		}
-	}
+	requests, halvings, err := p.encode(period)
 	if err != nil {
 		p.unreadable(period, err)
 		return nil
 	}
-	origin := p.origin(whole, data)
-	next := func(from int) (*flat.Part, int32) {
-		halvings := p.halvings.Load()
-		return whole.Next(from, flat.Limits{Bytes: partBytes >> halvings, Samples: partSamples >> halvings}, p.server.Form(origin.Service)), halvings
-	}
-	for part, halvings := next(period.Position); part != nil; part, halvings = next(period.Position) {
-		switch failure := p.server.Send(ctx, origin, part); {
+	for _, r := range requests {
+		switch failure := p.server.Send(ctx, r.body); {
 		case failure == nil:
-		case failure.Verdict == protocol.TooLarge && p.halve(part, halvings):
-			continue
+		case failure.Verdict == protocol.TooLarge && p.halve(r, halvings):
+			return p.deliver(ctx, period) // the rest, in smaller parts
 		case failure.Verdict == protocol.TooLarge || failure.Verdict == protocol.Refused:
-			p.note(period, func(t *trouble) { t.refused = true })
-			p.sayOnce(failure.Cause(), "%v refuses the %s of %s: %v; such files stay on disk", p.server, part.Kind, period.Path, failure)
-		case failure.Verdict == protocol.Faulty:
+			p.updateRetry(period, func(t *retry) { t.refused = true })
+			p.logOnce(failure.Cause(), "%v refuses the %s of %s: %v; such files stay on disk", p.server, r.kind, period.Path, failure)
+		case failure.Verdict == protocol.ServerError:
 			p.postpone(period, failure)
 			return failure
 		default:
 			return failure
 		}
 		p.progress.Add(1)
-		p.complain(period.Advance(part.To))
+		p.logError(period.Advance(r.end))
 	}
 	p.finish(period)
 	return nil
 }
 
-// halve makes all later parts smaller than this one, if they can be.
-func (p *Pusher) halve(part *flat.Part, from int32) bool {
+// request is an encoded part.
+type request struct {
+	body          []byte
+	kind          string
+	end           part.Position
+	size, samples int
+}
+
+// encode prepares the requests for what has not been sent of a period. A parsed profile takes fifty
+// times the memory of its requests, so only one exists at a time, and none while we wait for the server.
+func (p *Pusher) encode(period *spool.Period) (requests []request, halvings int32, err error) {
+	p.encoding.Lock()
+	defer p.encoding.Unlock()
+	data, err := period.Read()
+	if err != nil {
+		return nil, 0, err
+	}
+	whole, err := spool.Limits.Parse(data)
+	if err != nil {
+		return nil, 0, fmt.Errorf("cannot read %s: %w", period.Path, err)
+	}
+	halvings = p.halvings.Load()
+	origin, limits := p.origin(whole, data), part.Limits{Bytes: partBytes >> halvings, Samples: partSamples >> halvings}
+	for next := range part.From(whole, period.Position, limits, p.server.Options(origin.Service)) {
+		body, err := p.server.Encode(origin, next)
+		if err != nil {
+			return nil, 0, fmt.Errorf("cannot encode %s: %w", period.Path, err)
+		}
+		requests = append(requests, request{body, next.Kind, next.To, next.Size, len(next.Sample)})
+	}
+	return requests, halvings, nil
+}
+
+// halve makes all later parts smaller than this request's, if they can be.
+func (p *Pusher) halve(tooLarge request, from int32) bool {
 	to := from + 1
-	for partBytes>>to > part.Size/2 && to < mostHalvings {
+	for partBytes>>to > tooLarge.size/2 && to < maxHalvings {
 		to++
 	}
-	if to > mostHalvings || len(part.Samples) == 1 {
+	if to > maxHalvings || tooLarge.samples == 1 {
 		return false
 	}
 	p.halvings.CompareAndSwap(from, to)
 	return true
 }
 
-func (p *Pusher) origin(whole *flat.Profile, data []byte) protocol.Origin {
-	o := protocol.Origin{Digest: sha256.Sum256(data), Host: whole.Comment("host")}
-	o.Service = cmp.Or(p.service, strings.TrimSuffix(whole.Comment("program"), ".jar"), "java")
-	if o.PID, _ = strconv.Atoi(whole.Comment("pid")); o.Host == "" {
+func (p *Pusher) origin(whole *profile.Profile, data []byte) protocol.Origin {
+	comment := func(key string) string { return strings.ToValidUTF8(model.Comment(whole.Comments, key), "\ufffd") }
+	o := protocol.Origin{Digest: sha256.Sum256(data), Host: comment("host")}
+	o.Service = cmp.Or(p.service, strings.TrimSuffix(comment("program"), ".jar"), "java")
+	o.PID, _ = strconv.Atoi(comment("pid"))
+	if o.Host == "" {
 		o.Host, _ = os.Hostname()
 	}
 	return o
 }
 
-// unreadable gives a period up only if its file is gone or at fault.
+// unreadable gives a period up only if its file is gone or damaged.
 func (p *Pusher) unreadable(period *spool.Period, err error) {
-	_, isSystems := errors.AsType[unix.Errno](err)
+	_, isSystemError := errors.AsType[unix.Errno](err)
 	switch inSpool := period.Began != ""; {
 	case inSpool && errors.Is(err, fs.ErrNotExist):
-		p.sayOnce("deleted", "%s was deleted before it could be sent; a larger --keep lets more periods wait", period.Path)
-	case inSpool && isSystems:
-		p.complain(err)
+		p.logOnce("deleted", "%s was deleted before it could be sent; a larger --keep lets more periods wait", period.Path)
+	case inSpool && isSystemError:
+		p.logError(err)
 		p.postpone(period, err)
 		return
 	default:
-		p.say("%v", err)
+		p.log("%v", err)
 	}
-	p.note(period, func(t *trouble) { t.refused = true })
+	p.updateRetry(period, func(t *retry) { t.refused = true })
 	p.finish(period)
 }
 
 func (p *Pusher) postpone(period *spool.Period, cause error) {
-	p.note(period, func(t *trouble) {
-		t.cause, t.faults, t.due = cause, t.faults+1, time.Now().Add(backoff(t.faults, 10*time.Minute))
+	p.updateRetry(period, func(t *retry) {
+		t.cause, t.failures, t.due = cause, t.failures+1, time.Now().Add(backoff(t.failures, 10*time.Minute))
 	})
 }
 
-func (p *Pusher) note(period *spool.Period, change func(*trouble)) {
+func (p *Pusher) updateRetry(period *spool.Period, change func(*retry)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.state[period] = cmp.Or(p.state[period], &trouble{})
-	change(p.state[period])
+	p.retries[period] = cmp.Or(p.retries[period], &retry{})
+	change(p.retries[period])
 }
 
 func (p *Pusher) finish(period *spool.Period) {
 	p.mu.Lock()
-	arrived := p.state[period] == nil || !p.state[period].refused
-	delete(p.state, period)
+	arrived := p.retries[period] == nil || !p.retries[period].refused
+	delete(p.retries, period)
 	p.files = slices.DeleteFunc(p.files, func(other *spool.Period) bool { return other == period })
 	p.mu.Unlock()
-	if p.complain(period.Finish(arrived)); arrived {
+	p.logError(period.Finish(arrived))
+	if arrived {
 		p.sent.Add(1)
 	} else {
 		p.refused.Add(1)
 	}
 }
 
-// complain tells of trouble with a file. That of the next file is as a rule the same.
-func (p *Pusher) complain(err error) {
+// logError logs a problem with a file once for each cause, since the next file usually has the same.
+func (p *Pusher) logError(err error) {
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
-		p.sayOnce(errno.Error(), "%v", err)
+		p.logOnce(errno.Error(), "%v", err)
 	} else if err != nil {
-		p.sayOnce(err.Error(), "%v", err)
+		p.logOnce(err.Error(), "%v", err)
 	}
 }

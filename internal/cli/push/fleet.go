@@ -72,17 +72,17 @@ func (f *Fleet) watch(ctx context.Context) {
 	var watcher attach.Watcher
 	for first := true; ctx.Err() == nil; sleep(ctx, searchPeriod) {
 		jvms, err := watcher.Arrivals()
-		f.complain(err)
+		f.logError(err)
 		found := false
 		for _, p := range jvms {
 			if name, wanted := f.selector(p); wanted && !slices.Contains(f.PIDs, p.PID) {
-				j := &jvm{fleet: f, process: p, claim: claim(name), patient: true}
+				j := &jvm{fleet: f, process: p, claim: claim(name), isWatched: true}
 				found = true
 				f.following.Go(func() { j.follow(ctx) })
 			}
 		}
 		if first && !found {
-			f.say("waiting for %s; jprof ps lists the JVMs that are running", cmp.Or(strings.Join(f.Names, " or "), "a JVM"))
+			f.log("waiting for %s; jprof ps lists the JVMs that are running", cmp.Or(strings.Join(f.Names, " or "), "a JVM"))
 		}
 		first = false
 	}
@@ -97,7 +97,8 @@ func (f *Fleet) selector(p *attach.Process) (string, bool) {
 	return everyJVM, f.All
 }
 
-// claim is the same for a pusher that is started again, and sees the same processes.
+// claim names the argument for which a JVM is followed. It is the same for a pusher that is started
+// again in the same pid namespace.
 func claim(selector string) string { return control.OwnSpace() + " " + strings.ToLower(selector) }
 
 // adopt takes on the private folders in tmp whose JVM has ended while this pusher was not running. It
@@ -124,12 +125,12 @@ func (f *Fleet) adopt(tmp *attach.Folder) (adopted []string) {
 		if err != nil {
 			continue
 		}
-		o := spool.Options{Remove: true, Private: true, Claim: spool.ClaimOf(folder, f.server.Identity())}
-		if info, err := folder.Stat(); err != nil || !slices.Contains(ours, o.Claim) || f.holds(folder) || attach.MayRun("", pid, info.ModTime()) {
+		i := slices.IndexFunc(ours, func(claim string) bool { return spool.IsClaimed(folder, f.server.Identity(), claim) })
+		if info, err := folder.Stat(); err != nil || i < 0 || f.holds(folder) || attach.MayRun("", pid, info.ModTime()) {
 			folder.Close()
-		} else if release, err := f.AddFolder(folder, o); err == nil {
+		} else if release, err := f.AddFolder(folder, spool.Options{Remove: true, Private: true, Claim: ours[i]}); err == nil {
 			release("")
-			adopted = append(adopted, o.Claim)
+			adopted = append(adopted, ours[i])
 		}
 	}
 	return adopted

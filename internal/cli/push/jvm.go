@@ -14,34 +14,34 @@ import (
 	"jprof/internal/shared/output"
 )
 
-// jvm is one that is followed. Its periods come by way of its folder, and the connection only tells
+// jvm is a JVM that a Fleet follows. Its periods are read from its folder. The connection only tells
 // where that is, and when the JVM has ended.
 type jvm struct {
-	fleet   *Fleet
-	process *attach.Process
-	claim   string
-	patient bool // it is followed beyond the end of a recording
+	fleet     *Fleet
+	process   *attach.Process
+	claim     string
+	isWatched bool // it was found by name or by --all, so it is followed beyond the end of a recording
 
 	agent     *attach.Agent
 	recording string // "" between two
 	release   func(string)
 	began     bool // we have started this recording
-	followed  bool // a recording, now or before
+	followed  bool // it has had a recording that we followed
 	problem   string
-	tried     error // the result of loading the agent
+	loadErr   error // the result of loading the agent
 }
 
 var errStopped = errors.New("its recording has ended")
 
 func (j *jvm) follow(ctx context.Context) {
 	defer func() { j.leave(j.fleet.stops()) }()
-	if j.patient {
+	if j.isWatched {
 		j.report(ctx, j.check(ctx))
 	}
 	for j.wait(ctx) {
 		err := j.check(ctx)
-		if errors.Is(err, errStopped) && !j.patient {
-			j.fleet.say("%d is no longer recording", j.process.PID)
+		if errors.Is(err, errStopped) && !j.isWatched {
+			j.fleet.log("%d is no longer recording", j.process.PID)
 			return
 		}
 		j.report(ctx, err)
@@ -51,7 +51,7 @@ func (j *jvm) follow(ctx context.Context) {
 func (j *jvm) report(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil && !errors.Is(err, attach.ErrEnded) && err.Error() != j.problem && j.process.Alive() {
 		j.problem = err.Error()
-		j.fleet.say("cannot follow %d (%s): %v", j.process.PID, j.process.Command()[0], err)
+		j.fleet.log("cannot follow %d (%s): %v", j.process.PID, j.process.Command()[0], err)
 	}
 }
 
@@ -70,7 +70,7 @@ func (j *jvm) wait(ctx context.Context) bool {
 	}
 	if !j.process.Alive() {
 		if j.followed {
-			j.fleet.say("%d has ended", j.process.PID)
+			j.fleet.log("%d has ended", j.process.PID)
 		}
 		j.end()
 		return false
@@ -78,7 +78,7 @@ func (j *jvm) wait(ctx context.Context) bool {
 	return ctx.Err() == nil
 }
 
-// check finds the recording to follow. It starts one only at first, and never against a jprof stop.
+// check finds the recording to follow. It starts one only the first time, so that it never undoes a jprof stop.
 func (j *jvm) check(ctx context.Context) error {
 	if err := j.connect(ctx); err != nil {
 		return err
@@ -99,7 +99,8 @@ func (j *jvm) check(ctx context.Context) error {
 	}
 	status := reply.Status
 	if status.State != control.Recording || !output.IsPeriod(status.File) {
-		if j.end(); j.followed {
+		j.end()
+		if j.followed {
 			return errStopped
 		}
 		return fmt.Errorf("it is recording without --rotate (%s); end that first", cmp.Or(status.Options, "the defaults"))
@@ -112,10 +113,10 @@ func (j *jvm) check(ctx context.Context) error {
 			return err
 		}
 		j.followed, j.problem = true, ""
-		j.fleet.say("following %d (%s), which records with %s", j.process.PID, j.agent.Command()[0], status.Options)
+		j.fleet.log("following %d (%s), which records with %s", j.process.PID, j.agent.Command()[0], status.Options)
 	}
 	if status.Problem != "" {
-		j.fleet.sayOnce(status.Problem, "%d %s", j.process.PID, status.Problem)
+		j.fleet.logOnce(status.Problem, "%d %s", j.process.PID, status.Problem)
 	}
 	return nil
 }
@@ -126,9 +127,9 @@ func (j *jvm) connect(ctx context.Context) (err error) {
 		return nil
 	}
 	p, err := attach.Inspect(j.process.PID)
-	if err == nil && j.tried != nil && !p.HasAgent() {
-		return j.tried
-	} else if err == nil && j.patient && !p.IsStarting() {
+	if err == nil && j.loadErr != nil && !p.HasAgent() {
+		return j.loadErr
+	} else if err == nil && j.isWatched && !p.IsStarting() {
 		err = p.Obstacle()
 	}
 	if err != nil {
@@ -139,11 +140,11 @@ func (j *jvm) connect(ctx context.Context) (err error) {
 			j.fleet.adopt(tmp)
 		}
 	}
-	j.agent, j.tried = attach.Connect(ctx, p.PID, j.fleet.Library, func() {})
-	return j.tried
+	j.agent, j.loadErr = attach.Connect(ctx, p.PID, j.fleet.Library, func() {})
+	return j.loadErr
 }
 
-// ask is not interrupted, so that we know of every recording that we have begun.
+// ask cannot be cancelled, so that we know of every recording that we have begun.
 func (j *jvm) ask(command control.Command, options string) (control.Reply, error) {
 	reply, err := j.agent.Ask(context.Background(), command, options)
 	if err != nil {
@@ -193,6 +194,6 @@ func (j *jvm) leave(stop bool) {
 		}
 	}
 	if j.recording != "" {
-		j.fleet.say("%d goes on recording; jprof stop %[1]d ends that", j.process.PID)
+		j.fleet.log("%d goes on recording; jprof stop %[1]d ends that", j.process.PID)
 	}
 }

@@ -1,5 +1,5 @@
 // Package push delivers profiles to a server, at least once, from folders and from the JVMs that it
-// follows. It may import attach, control, output and the packages below it.
+// follows.
 package push
 
 import (
@@ -23,8 +23,8 @@ import (
 const (
 	parallel = 8 // requests
 	// A round ends after so many periods, so that one that has failed does not wait for a whole backlog.
-	roundSize  = 1024
-	lookPeriod = time.Second
+	roundSize    = 1024
+	pollInterval = time.Second
 	// Bounds of the pause after a failure, which doubles.
 	firstPause, longestPause = 500 * time.Millisecond, 30 * time.Second
 )
@@ -33,42 +33,43 @@ const (
 type Pusher struct {
 	server  *protocol.Server
 	service string // or "" for each profile's program
-	say     func(format string, args ...any)
+	log     func(format string, args ...any)
 
 	mu      sync.Mutex
 	sources []*source
 	files   []*spool.Period
-	state   map[*spool.Period]*trouble
-	said    map[string]time.Time
+	retries map[*spool.Period]*retry
+	logged  map[string]time.Time
 
+	encoding      sync.Mutex
 	halvings      atomic.Int32 // of the size of a part
 	sent, refused atomic.Int64 // periods
-	progress      atomic.Int64 // when a part last arrived
+	progress      atomic.Int64 // counts the parts that the server has answered
 }
 
-// trouble is what has gone wrong with one period.
-type trouble struct {
-	faults  int
-	due     time.Time
-	cause   error
-	refused bool // a part of it
+// retry is the state of a period whose delivery has failed.
+type retry struct {
+	failures int
+	due      time.Time
+	cause    error
+	refused  bool // the server has refused a part of it
 }
 
-// New takes the function that tells the user of what happens.
-func New(server *protocol.Server, service string, say func(format string, args ...any)) *Pusher {
-	return &Pusher{server: server, service: service, say: say, state: map[*spool.Period]*trouble{}, said: map[string]time.Time{}}
+// New takes the function that prints messages for the user.
+func New(server *protocol.Server, service string, log func(format string, args ...any)) *Pusher {
+	return &Pusher{server: server, service: service, log: log, retries: map[*spool.Period]*retry{}, logged: map[string]time.Time{}}
 }
 
 // Sent is the number of periods that have arrived.
 func (p *Pusher) Sent() int { return int(p.sent.Load()) }
 
 // Run sends until ending is done. It then sends what is left, unless the server takes nothing for as
-// long as patience. It fails if any profile has not arrived.
-func (p *Pusher) Run(ending context.Context, patience time.Duration) error {
+// long as timeout. It fails if any profile has not arrived.
+func (p *Pusher) Run(ending context.Context, timeout time.Duration) error {
 	defer p.closeSources()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	defer context.AfterFunc(ending, func() { p.limit(ctx, cancel, patience) })()
+	defer context.AfterFunc(ending, func() { p.cancelWhenStalled(ctx, cancel, timeout) })()
 	var failure *protocol.Failure
 	for failures := 0; ; {
 		last := ending.Err() != nil
@@ -78,18 +79,19 @@ func (p *Pusher) Run(ending context.Context, patience time.Duration) error {
 			return fmt.Errorf("%s could not be delivered", Count(int(p.refused.Load())))
 		case last && waiting == 0:
 			return nil
-		case ctx.Err() != nil || last && failure != nil && failure.Verdict == protocol.Misdirected:
+		case ctx.Err() != nil || last && failure != nil && failure.Verdict == protocol.Misconfigured:
 			return p.undelivered(waiting, failure)
 		}
-		pause := lookPeriod
+		pause := pollInterval
 		if len(due) > 0 {
-			if failures > 0 { // one is enough to find out
+			if failures > 0 { // one request shows whether the server is back
 				due = due[:1]
 			}
 			if latest := p.round(ctx, due); latest != nil {
 				failure, pause = latest, max(latest.After, backoff(failures, longestPause))
-				if failures++; !last || latest.Verdict != protocol.Misdirected {
-					p.sayOnce(latest.Cause(), "cannot push to %v: %v; the profiles wait on disk", p.server, latest)
+				failures++
+				if !last || latest.Verdict != protocol.Misconfigured {
+					p.logOnce(latest.Cause(), "cannot push to %v: %v; the profiles wait on disk", p.server, latest)
 				}
 			} else if ctx.Err() == nil {
 				if failures > 0 {
@@ -105,15 +107,15 @@ func (p *Pusher) Run(ending context.Context, patience time.Duration) error {
 		if last || failure != nil && failure.After > 0 {
 			wake = ctx
 		}
-		if !last || failure == nil || failure.Verdict != protocol.Misdirected {
+		if !last || failure == nil || failure.Verdict != protocol.Misconfigured {
 			sleep(wake, pause)
 		}
 	}
 }
 
-// limit gives up when nothing has arrived for as long as patience.
-func (p *Pusher) limit(ctx context.Context, giveUp func(), patience time.Duration) {
-	for seen := int64(-1); ctx.Err() == nil && p.progress.Load() != seen; sleep(ctx, patience) {
+// cancelWhenStalled gives up when nothing has arrived for as long as timeout.
+func (p *Pusher) cancelWhenStalled(ctx context.Context, giveUp func(), timeout time.Duration) {
+	for seen := int64(-1); ctx.Err() == nil && p.progress.Load() != seen; sleep(ctx, timeout) {
 		seen = p.progress.Load()
 	}
 	giveUp()
@@ -123,7 +125,7 @@ func (p *Pusher) undelivered(waiting int, failure *protocol.Failure) error {
 	cause := errors.New("it does not answer")
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, t := range p.state {
+	for _, t := range p.retries {
 		cause = cmp.Or(t.cause, cause)
 	}
 	if failure != nil {
@@ -138,17 +140,17 @@ func (p *Pusher) due(last bool) (due []*spool.Period, waiting int) {
 	waiting = len(all)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	faults := func(period *spool.Period) int { return cmp.Or(p.state[period], &trouble{}).faults }
+	failures := func(period *spool.Period) int { return cmp.Or(p.retries[period], &retry{}).failures }
 	due = slices.DeleteFunc(all, func(period *spool.Period) bool {
-		return p.state[period] != nil && time.Now().Before(p.state[period].due)
+		return p.retries[period] != nil && time.Now().Before(p.retries[period].due)
 	})
 	slices.SortStableFunc(due, func(a, b *spool.Period) int {
-		return cmp.Or(cmp.Compare(faults(a), faults(b)), cmp.Compare(a.Began, b.Began), cmp.Compare(a.Path, b.Path))
+		return cmp.Or(cmp.Compare(failures(a), failures(b)), cmp.Compare(a.Began, b.Began), cmp.Compare(a.Path, b.Path))
 	})
 	return due[:min(len(due), roundSize)], waiting
 }
 
-// round begins no more periods after a failure, and lets the others end.
+// round sends several periods at once. After a failure it starts no more, and lets the others finish.
 func (p *Pusher) round(ctx context.Context, due []*spool.Period) *protocol.Failure {
 	var failure atomic.Pointer[protocol.Failure]
 	var group errgroup.Group
@@ -180,24 +182,24 @@ func sleep(ctx context.Context, d time.Duration) {
 	}
 }
 
-// sayOnce keeps a lasting fault from filling the log.
-func (p *Pusher) sayOnce(cause, format string, args ...any) {
+// logOnce keeps a lasting fault from filling the log.
+func (p *Pusher) logOnce(cause, format string, args ...any) {
 	const quiet = 10 * time.Minute
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	maps.DeleteFunc(p.said, func(_ string, at time.Time) bool { return time.Since(at) > quiet })
-	if _, said := p.said[cause]; !said {
-		p.said[cause] = time.Now()
-		p.say(format, args...)
+	maps.DeleteFunc(p.logged, func(_ string, at time.Time) bool { return time.Since(at) > quiet })
+	if _, isRecent := p.logged[cause]; !isRecent {
+		p.logged[cause] = time.Now()
+		p.log(format, args...)
 	}
 }
 
-// recovered answers a complaint once.
+// recovered logs once that a failure is over.
 func (p *Pusher) recovered(from *protocol.Failure) {
-	p.sayOnce("after "+from.Cause(), "%v takes profiles again", p.server)
+	p.logOnce("after "+from.Cause(), "%v takes profiles again", p.server)
 }
 
-// Count words a number of profiles.
+// Count gives a number of profiles in words.
 func Count(profiles int) string {
 	if profiles == 1 {
 		return "1 profile"

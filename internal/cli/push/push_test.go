@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -145,7 +146,7 @@ func TestNoPeriodIsLostOrRepeated(t *testing.T) {
 				return false
 			})
 			paths, end := r.periods(4, 10), r.follow()
-			r.await("it complains", func() bool { return strings.Contains(r.said.String(), "wait on disk") })
+			r.await("it logs the failure", func() bool { return strings.Contains(r.said.String(), "wait on disk") })
 			if !slices.Equal(r.left(), paths) || failed.Load() == 0 {
 				t.Errorf("%q are left", r.left())
 			}
@@ -155,6 +156,36 @@ func TestNoPeriodIsLostOrRepeated(t *testing.T) {
 			r.server.Totals().Check(t, r.want)
 		})
 	}
+}
+
+func TestEmptyPageDeletesNothing(t *testing.T) {
+	r := newRig(t)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Type", "text/html") }))
+	defer proxy.Close()
+	paths := r.periods(2, 10)
+	for _, name := range []string{protocol.OTLP, protocol.Pyroscope} {
+		r.config.URL, r.config.Protocol = proxy.URL, name
+		r.fails(r.once(true), "check the URL")
+		if !slices.Equal(r.left(), paths) {
+			t.Fatalf("with %s, %q are left", name, r.left())
+		}
+	}
+}
+
+// The server keeps one profile for each series and millisecond, so a restart must not use a time again.
+func TestPartsHaveTheirOwnTimesAcrossRestarts(t *testing.T) {
+	r := newRig(t)
+	r.periods(1, 3000)
+	for runs := 1; len(r.left()) > 0 && runs < 20; runs++ {
+		r.server.Set(func(w http.ResponseWriter, _ *http.Request, p pushtest.Part) bool {
+			if len(p.Sample) > 1000 {
+				return pushtest.Fail(w, 400, "uncompressed profile payload size exceeds limit of 100 kB")
+			}
+			return len(r.server.Parts()) < runs || pushtest.Fail(w, 401, "expired")
+		})
+		_ = r.once(true) // it gives up after one part
+	}
+	r.server.Totals().Check(t, r.want)
 }
 
 func TestServerThatIsDownAtFirst(t *testing.T) {
@@ -174,7 +205,7 @@ func TestServerThatIsDownAtFirst(t *testing.T) {
 	r.fails(p.Run(ended, 100*time.Millisecond), "cannot push 3 profiles")
 
 	stop, socket := r.follow(), os.NewFile(uintptr(fd), "")
-	r.await("it complains", func() bool { return strings.Contains(r.said.String(), "connection refused") })
+	r.await("it logs the failure", func() bool { return strings.Contains(r.said.String(), "connection refused") })
 	late := pushtest.Unstarted(t)
 	r.check(errors.Join(unix.Listen(fd, 16), late.Listener.Close()))
 	late.Listener, err = net.FileListener(socket)

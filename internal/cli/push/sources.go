@@ -7,7 +7,7 @@ import (
 	"jprof/internal/cli/target/attach"
 )
 
-// source is a folder. It is let go when nobody will write to it any more, and nothing waits in it.
+// source is a folder. It is closed when nobody will write to it any more, and nothing waits in it.
 type source struct {
 	*spool.Spool
 	holders int
@@ -22,6 +22,8 @@ func (p *Pusher) AddFile(path string) {
 
 // AddFolder follows a folder, until release says that a recording in it has ended, or with "" that all have.
 func (p *Pusher) AddFolder(folder *attach.Folder, o spool.Options) (release func(recording string), err error) {
+	var problem error
+	defer func() { p.logError(problem) }() // after the unlock
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	i := slices.IndexFunc(p.sources, func(s *source) bool { return s.Is(folder) })
@@ -33,6 +35,7 @@ func (p *Pusher) AddFolder(folder *attach.Folder, o spool.Options) (release func
 		if err != nil {
 			return nil, err
 		}
+		problem = s.Claim() // the folder can be sent without it
 		i, p.sources = len(p.sources), append(p.sources, &source{Spool: s})
 	}
 	s := p.sources[i]
@@ -60,7 +63,7 @@ func (p *Pusher) waiting(last bool) []*spool.Period {
 	})
 	p.mu.Unlock()
 	for _, err := range problems {
-		p.complain(err)
+		p.logError(err)
 	}
 	return all
 }

@@ -1,5 +1,5 @@
 // Package secret reads tokens and keys, from a file or the environment and never from the command line,
-// which every user can see. It may import only load.
+// which every user can see.
 package secret
 
 import (

@@ -1,10 +1,8 @@
 package serve
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -12,9 +10,7 @@ import (
 	"time"
 
 	"github.com/google/pprof/profile"
-	"github.com/klauspost/compress/gzip"
 
-	"jprof/internal/cli/profile/delta"
 	"jprof/internal/cli/profile/kind"
 	"jprof/internal/shared/schema"
 )
@@ -22,10 +18,10 @@ import (
 const maxSeconds = 3600
 
 type endpoint struct {
-	name, kind string // an empty kind is every type
-	events     string // that give it
-	seconds    int    // by default; 0 is all so far
-	first      string // the type that viewers show
+	name, kind  string // an empty kind is every type
+	events      string // the value of --events that records it
+	seconds     int    // the default; 0 is the whole recording
+	defaultType string // the type that viewers show
 }
 
 // Scrapers subtract the profiles of memory and of locks themselves, and know them by their types.
@@ -56,8 +52,8 @@ func offered(p *profile.Profile) (all []endpoint) {
 }
 
 type endpoints struct {
-	source  Source
-	working chan struct{} // bounds the copies of a large profile
+	source   Source
+	encoders chan struct{} // limits how many copies of a large profile exist at once
 }
 
 func (e *endpoints) now(ctx context.Context, w http.ResponseWriter) *profile.Profile {
@@ -72,11 +68,11 @@ func (e *endpoints) index(w http.ResponseWriter, r *http.Request) {
 	if p := e.now(r.Context(), w); p != nil {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		for _, end := range offered(p) {
-			span := "so far, or with ?seconds=N the next N seconds"
+			covers := "so far, or with ?seconds=N the next N seconds"
 			if end.seconds > 0 {
-				span = fmt.Sprintf("the next %d seconds, or with ?seconds=N the next N", end.seconds)
+				covers = fmt.Sprintf("the next %d seconds, or with ?seconds=N the next N", end.seconds)
 			}
-			fmt.Fprintf(w, "%-24s %s\n", root+end.name, span)
+			fmt.Fprintf(w, "%-24s %s\n", root+end.name, covers)
 		}
 	}
 }
@@ -120,69 +116,13 @@ func (e *endpoints) profile(w http.ResponseWriter, r *http.Request, name string)
 			return
 		}
 	}
-	e.working <- struct{}{}
+	e.encoders <- struct{}{}
 	body, err := all[i].encode(before, p, keeps)
-	<-e.working
+	<-e.encoders
 	if err != nil {
 		refuse(w, http.StatusInternalServerError, "%v", err)
 		return
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	_, _ = w.Write(body) // the client has gone
-}
-
-// encode gives the part since before, or without that the whole, which as in Go has a time and no duration.
-func (e endpoint) encode(before, now *profile.Profile, keeps func(label string) bool) (_ []byte, err error) {
-	p := e.cut(now, keeps)
-	if before != nil {
-		if p, err = delta.Since(e.cut(before, keeps), p); err != nil {
-			return nil, err
-		}
-	} else if e.kind != "" {
-		p.TimeNanos, p.DurationNanos = p.TimeNanos+p.DurationNanos, 0
-	}
-	var body bytes.Buffer
-	packed, _ := gzip.NewWriterLevel(&body, gzip.BestSpeed) // the level is valid
-	if err = p.WriteUncompressed(packed); err == nil {
-		err = packed.Close()
-	}
-	return body.Bytes(), err
-}
-
-// cut copies the endpoint's types. Requests share the original.
-func (e endpoint) cut(whole *profile.Profile, keeps func(label string) bool) *profile.Profile {
-	p := &profile.Profile{
-		PeriodType: copyType(whole.PeriodType), Period: whole.Period, DefaultSampleType: whole.DefaultSampleType,
-		TimeNanos: whole.TimeNanos, DurationNanos: whole.DurationNanos, Comments: whole.Comments, Mapping: whole.Mapping,
-	}
-	kinds, k := kind.Of(whole), kind.Kind{}
-	var columns []int
-	if i := slices.IndexFunc(kinds, func(k kind.Kind) bool { return k.Name == e.kind }); i >= 0 {
-		k = kinds[i]
-		p.PeriodType, p.Period, p.DefaultSampleType = &k.PeriodType, k.Period, ""
-	}
-	for column, t := range whole.SampleType {
-		if e.kind == "" || slices.Contains(k.Columns, column) || t.Type == schema.Samples && e.seconds > 0 {
-			columns, p.SampleType = append(columns, column), append(p.SampleType, copyType(t))
-			if t.Type == e.first {
-				p.DefaultSampleType = e.first
-			}
-		}
-	}
-	for _, s := range whole.Sample {
-		if e.kind == "" || k.In(s.Value) {
-			own := &profile.Sample{Location: s.Location, Label: maps.Clone(s.Label), NumLabel: s.NumLabel, NumUnit: s.NumUnit}
-			maps.DeleteFunc(own.Label, func(key string, _ []string) bool { return !keeps(key) })
-			for _, column := range columns {
-				own.Value = append(own.Value, s.Value[column])
-			}
-			p.Sample = append(p.Sample, own)
-		}
-	}
-	return p.Compact()
-}
-
-// copyType is needed because Compact keeps the types that it is given, and encoding writes to them.
-func copyType(t *profile.ValueType) *profile.ValueType {
-	return &profile.ValueType{Type: t.Type, Unit: t.Unit}
 }

@@ -1,5 +1,5 @@
 // Package serve offers a running JVM's profiles over HTTP, as net/http/pprof does those of a Go
-// program. It may import attach, control, delta, kind, schema and secret.
+// program.
 package serve
 
 import (
@@ -10,15 +10,15 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/google/pprof/profile"
 
+	"jprof/internal/cli/loopback"
 	"jprof/internal/cli/secret"
 )
 
-// TokenVariable is where the token is, unless a file has it.
+// TokenVariable is the environment variable that has the token, unless a file does.
 const TokenVariable = "JPROF_SERVE_TOKEN"
 
 const (
@@ -26,7 +26,8 @@ const (
 	maxRequests = 64 // at once; each holds a profile while it waits
 )
 
-// Listen refuses an address that other machines can reach, unless there is a token. A port alone is one on loopback.
+// Listen refuses an address that other machines can reach, unless there is a token. A port alone
+// means 127.0.0.1.
 func Listen(address string, token secret.Source) (net.Listener, error) {
 	if address = strings.TrimSpace(address); !strings.Contains(address, ":") {
 		address = "127.0.0.1:" + address
@@ -54,9 +55,10 @@ type Source interface {
 	Ended() <-chan struct{}
 }
 
-// Handler serves the endpoints.
-func Handler(source Source, token secret.Source) http.Handler {
-	e := &endpoints{source: source, working: make(chan struct{}, 2)}
+// Handler serves the endpoints to those who have the token. If there is none, it serves only our own
+// user, the JVM's and root.
+func Handler(source Source, token secret.Source, jvmUID int) http.Handler {
+	e := &endpoints{source: source, encoders: make(chan struct{}, 2)}
 	mux, admitted := http.NewServeMux(), make(chan struct{}, maxRequests)
 	mux.HandleFunc("GET /{$}", e.index)
 	mux.HandleFunc("GET "+root+"{$}", e.index)
@@ -65,7 +67,7 @@ func Handler(source Source, token secret.Source) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		if !allow(w, r, token) {
+		if !allow(w, r, token, jvmUID) {
 			return
 		}
 		select {
@@ -78,21 +80,19 @@ func Handler(source Source, token secret.Source) http.Handler {
 	})
 }
 
-// allow takes the token as a bearer's, or as a password, which is what go tool pprof can send.
-func allow(w http.ResponseWriter, r *http.Request, token secret.Source) bool {
+// allow takes the token as a bearer token, or as a password, which is what go tool pprof can send.
+func allow(w http.ResponseWriter, r *http.Request, token secret.Source, jvmUID int) bool {
 	want, err := token.Read() // each time, since tokens are renewed while we run
 	if err != nil {
 		refuse(w, http.StatusServiceUnavailable, "the server cannot read its token")
 		return false
 	}
 	if want == "" {
-		// A web page can reach loopback by a name of its own that leads there.
-		host := (&url.URL{Host: r.Host}).Hostname()
-		isLocal := strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
-		if !isLocal {
-			refuse(w, http.StatusForbidden, "without a token, the host must be localhost or a loopback address")
+		err := loopback.Check(r, jvmUID)
+		if err != nil {
+			refuse(w, http.StatusForbidden, "%v; to let others in, give jprof serve a token with --token-file", err)
 		}
-		return isLocal
+		return err == nil
 	}
 	_, given, ok := r.BasicAuth()
 	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); !ok && strings.EqualFold(scheme, "Bearer") {
@@ -107,7 +107,7 @@ func allow(w http.ResponseWriter, r *http.Request, token secret.Source) bool {
 	return true
 }
 
-// refuse has the header that makes go tool pprof show the text.
+// refuse sets the header that makes go tool pprof show the text.
 func refuse(w http.ResponseWriter, status int, format string, args ...any) {
 	w.Header().Set("X-Go-Pprof", "1")
 	http.Error(w, fmt.Sprintf(format, args...), status)

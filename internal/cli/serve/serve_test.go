@@ -3,6 +3,7 @@ package serve
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"jprof/internal/cli/secret"
+	"jprof/internal/testutil/pushtest"
 	"jprof/internal/testutil/reporttest"
 )
 
@@ -35,13 +37,28 @@ func (*growing) Ended() <-chan struct{} {
 	return ended
 }
 
+const jvmUID, otherUID = 1234, 65534
+
 func get(h http.Handler, url, authorization string) string {
-	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, url, nil)
+	return getWith(&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, h, url, authorization)
+}
+
+// getWith serves one request on loopback, whatever host the URL names.
+func getWith(client *http.Client, h http.Handler, url, authorization string) string {
+	server := httptest.NewServer(h)
+	defer server.Close()
+	r, _ := http.NewRequest(http.MethodGet, url, nil) // the tests' URLs are valid
+	r.URL.Host = server.Listener.Addr().String()
 	r.Header.Set("Authorization", authorization)
-	h.ServeHTTP(w, r)
-	p, err := profile.ParseData(w.Body.Bytes())
-	if err != nil || w.Code != http.StatusOK {
-		return fmt.Sprint(w.Code, " ", w.Body)
+	response, err := client.Do(r)
+	if err != nil {
+		return err.Error()
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, _ := io.ReadAll(response.Body)
+	p, err := profile.ParseData(body)
+	if err != nil || response.StatusCode != http.StatusOK {
+		return fmt.Sprintf("%d %s", response.StatusCode, body)
 	}
 	text := fmt.Sprintf("%s, %ds from %d,", p.DefaultSampleType, p.DurationNanos/1e9, p.TimeNanos/1e9)
 	for i, t := range p.SampleType {
@@ -66,7 +83,7 @@ func TestEndpoints(t *testing.T) {
 		"profile?seconds=-1":        "400 ",
 		"profile?seconds=100000000": "400 ",
 	} {
-		if got := get(Handler(&growing{}, secret.Source{}), "http://localhost"+root+path, ""); !strings.Contains(got, want) {
+		if got := get(Handler(&growing{}, secret.Source{}, jvmUID), "http://localhost"+root+path, ""); !strings.Contains(got, want) {
 			t.Errorf("%s gives %s", path, got)
 		}
 	}
@@ -79,13 +96,26 @@ func TestWhoGetsIn(t *testing.T) {
 		{"t0ken", "pod.example", "bearer t0ken", "delay"}, {"t0ken", "pod.example", "Basic YTp0MGtlbg==", "delay"},
 	} {
 		t.Setenv(TokenVariable, c.token)
-		if got := get(Handler(&growing{}, secret.Source{Variable: TokenVariable}), "http://"+c.host+root+"mutex", c.authorization); !strings.HasPrefix(got, c.want) {
+		if got := get(Handler(&growing{}, secret.Source{Variable: TokenVariable}, jvmUID), "http://"+c.host+root+"mutex", c.authorization); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%+v gives %s", c, got)
 		}
 	}
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
 		if _, err := Listen(address, secret.Source{}); !strings.Contains(fmt.Sprint(err), "needs a token") {
 			t.Errorf("%s gives %v", address, err)
+		}
+	}
+}
+
+func TestOtherUsersNeedAToken(t *testing.T) {
+	for _, c := range []struct {
+		uid         int
+		token, want string
+	}{{jvmUID, "", "delay"}, {otherUID, "", "403 user 65534 may not"}, {otherUID, "t0ken", "delay"}} {
+		t.Setenv(TokenVariable, c.token)
+		h := Handler(&growing{}, secret.Source{Variable: TokenVariable}, jvmUID)
+		if got := getWith(pushtest.ClientOf(t, c.uid), h, "http://localhost"+root+"mutex", "Bearer "+c.token); !strings.HasPrefix(got, c.want) {
+			t.Errorf("%+v gives %s", c, got)
 		}
 	}
 }
@@ -107,7 +137,7 @@ func (s *still) Ended() <-chan struct{} {
 func TestRequestsOverlapUpToTheLimit(t *testing.T) {
 	s := &still{ended: make(chan struct{})}
 	s.p, _ = new(growing).Now(context.Background())
-	h := Handler(s, secret.Source{})
+	h := Handler(s, secret.Source{}, jvmUID)
 	var all sync.WaitGroup
 	s.arrived.Add(maxRequests)
 	for range maxRequests {

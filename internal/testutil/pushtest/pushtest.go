@@ -1,5 +1,4 @@
 // Package pushtest has a stand-in for Pyroscope whose answers a test controls, and made-up periods.
-// It may import only wire and reporttest. The product never imports it.
 package pushtest
 
 import (
@@ -17,8 +16,8 @@ import (
 	"time"
 
 	"github.com/google/pprof/profile"
+	"google.golang.org/protobuf/encoding/protowire"
 
-	"jprof/internal/shared/wire"
 	"jprof/internal/testutil/reporttest"
 )
 
@@ -51,7 +50,8 @@ func Unstarted(t testing.TB) *Server {
 			return // the pusher has been killed
 		}
 		p, err := decode(body)
-		if p.Header = r.Header; err != nil {
+		p.Header = r.Header
+		if err != nil {
 			t.Errorf("a request is unreadable: %v", err)
 			return
 		}
@@ -77,18 +77,29 @@ func Start(t testing.TB) *Server {
 	return s
 }
 
+// decode reads a PushRequest with one series of one profile.
 func decode(request []byte) (p Part, err error) {
-	series := wire.Find(request, 1)
+	series := fields(fields(request)[1][0])
 	p.Labels = map[string]string{}
-	for r := (wire.Reader{Rest: series}); r.Next(); {
-		if r.Field == 1 {
-			p.Labels[string(wire.Find(r.Body, 1))] = string(wire.Find(r.Body, 2))
-		}
+	for _, label := range series[1] {
+		pair := fields(label)
+		p.Labels[string(pair[1][0])] = string(pair[2][0])
 	}
-	sample := wire.Find(series, 2)
-	p.ID = string(wire.Find(sample, 2))
-	p.Profile, err = profile.ParseData(wire.Find(sample, 1))
+	sample := fields(series[2][0])
+	p.ID = string(sample[2][0])
+	p.Profile, err = profile.ParseData(sample[1][0])
 	return p, err
+}
+
+// fields splits a message whose fields are all length-delimited.
+func fields(message []byte) map[protowire.Number][][]byte {
+	all := map[protowire.Number][][]byte{}
+	for len(message) > 0 {
+		field, _, tagSize := protowire.ConsumeTag(message)
+		body, size := protowire.ConsumeBytes(message[tagSize:])
+		all[field], message = append(all[field], body), message[tagSize+size:]
+	}
+	return all
 }
 
 // Set changes how the server answers. With nil it takes everything.
@@ -112,11 +123,16 @@ func (s *Server) Parts() []Part {
 	return slices.Clone(s.parts)
 }
 
-// Totals adds up all that has been stored, by sample type.
+// Totals adds up, by sample type, what a query would find. Like Pyroscope, it keeps only one profile
+// for each series and millisecond.
 func (s *Server) Totals() Totals {
-	totals := Totals{}
+	totals, seen := Totals{}, map[string]bool{}
 	for _, p := range s.Parts() {
-		totals.Add(p.Profile)
+		key := fmt.Sprint(p.Header.Get("X-Scope-OrgID"), p.Labels, p.TimeNanos/1e6)
+		if !seen[key] || p.TimeNanos == 0 { // one without a time gets that of its arrival
+			totals.Add(p.Profile)
+		}
+		seen[key] = true
 	}
 	return totals
 }

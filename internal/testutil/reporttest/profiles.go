@@ -1,6 +1,5 @@
 // Package reporttest has what the reports' tests and benchmark share: made-up profiles, pprof as
-// a reference, and a browser. It may import only schema, model, collapsed, report and jvmtest. The
-// product never imports it.
+// a reference, and a browser.
 package reporttest
 
 import (

@@ -1,5 +1,4 @@
-// Package delta gives the part of a recording that lies between two of its profiles. It may import
-// only kind and schema.
+// Package delta gives the part of a recording that lies between two of its profiles.
 package delta
 
 import (
@@ -18,7 +17,7 @@ func Since(before, now *profile.Profile) (*profile.Profile, error) {
 		return now.Copy(), nil
 	}
 	negative := before.Copy()
-	kind.DropLevels(negative)
+	kind.DropGauges(negative)
 	followFolds(negative, now)
 	for _, s := range negative.Sample {
 		for i := range s.Value {

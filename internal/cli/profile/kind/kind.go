@@ -1,5 +1,5 @@
-// Package kind sorts a profile's sample types into the separate profiles that servers expect, under
-// the names that Go's own have there. It may import only schema.
+// Package kind splits a profile by sample type into the separate profiles that servers and scrapers
+// expect, under the names that Go's own profiles have there.
 package kind
 
 import (
@@ -10,28 +10,35 @@ import (
 	"jprof/internal/shared/schema"
 )
 
-// Names of the kinds that differ from their sample types'.
+// Names of the kinds that are not named after their one sample type.
 const (
 	CPU    = "process_cpu"
 	Memory = "memory"
 	Mutex  = "mutex"
 )
 
-// Kind is some of a profile's sample types.
+// Kind is a group of a profile's sample types that belong together.
 type Kind struct {
 	Name       string
 	PeriodType profile.ValueType
 	Period     int64
-	Columns    []int // of a sample's values
+
+	columns []int // of a sample's values
+	counts  int   // the column of the type "samples" if the kinds share it, or -1
+	index   int   // among the profile's kinds
+	owners  []int // for each column, the index of its kind
 }
 
-// Of sorts all types but samples, which counts every event together. One that is not known is a kind of its own.
+// Of groups a profile's sample types. A type that it does not know is a kind of its own. The type
+// "samples" counts all events together, so the kinds share it: see appendValues.
 func Of(p *profile.Profile) (kinds []Kind) {
+	counts := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == schema.Samples })
+	owners := make([]int, len(p.SampleType))
 	for column, t := range p.SampleType {
-		k := Kind{Name: t.Type, PeriodType: *t, Period: 1}
-		if column == Counts(p) {
+		if column == counts {
 			continue
 		}
+		k := Kind{Name: t.Type, PeriodType: *t, Period: 1, counts: counts, index: len(kinds), owners: owners}
 		switch t.Type {
 		case schema.CPU:
 			k.Name = CPU
@@ -44,7 +51,7 @@ func Of(p *profile.Profile) (kinds []Kind) {
 		if i < 0 {
 			i, kinds = len(kinds), append(kinds, k)
 		}
-		kinds[i].Columns = append(kinds[i].Columns, column)
+		owners[column], kinds[i].columns = i, append(kinds[i].columns, column)
 		if p.PeriodType != nil && p.PeriodType.Type == t.Type && p.PeriodType.Unit == k.PeriodType.Unit {
 			kinds[i].Period = max(p.Period, 1)
 		}
@@ -52,25 +59,55 @@ func Of(p *profile.Profile) (kinds []Kind) {
 	return kinds
 }
 
-// Counts gives the column of the type samples, or -1.
-func Counts(p *profile.Profile) int {
-	return slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == schema.Samples })
+// All is the kind, without a name, that has every sample type of a profile.
+func All(p *profile.Profile) Kind {
+	k := Kind{Period: p.Period, counts: -1}
+	if p.PeriodType != nil {
+		k.PeriodType = *p.PeriodType
+	}
+	for column := range p.SampleType {
+		k.columns = append(k.columns, column)
+	}
+	return k
 }
 
-// In reports whether a sample has anything of this kind.
-func (k Kind) In(values []int64) bool {
-	return slices.ContainsFunc(k.Columns, func(column int) bool { return values[column] != 0 })
+// WithoutCounts leaves out the shared type "samples".
+func (k Kind) WithoutCounts() Kind {
+	k.counts = -1
+	return k
 }
 
-// IsLevel reports whether a sample type describes a moment, and so does not add up over time.
-func IsLevel(t *profile.ValueType) bool {
+// appendValues appends this kind's share of a sample's values. The count of samples goes to the first
+// kind of which the sample has a value, so that the counts of all kinds add up to the profile's.
+func (k *Kind) appendValues(to, values []int64) []int64 {
+	if k.counts >= 0 {
+		first := -1
+		for column, v := range values {
+			if v != 0 && column != k.counts && (first < 0 || k.owners[column] < first) {
+				first = k.owners[column]
+			}
+		}
+		if k.index == max(first, 0) {
+			to = append(to, values[k.counts])
+		} else {
+			to = append(to, 0)
+		}
+	}
+	for _, column := range k.columns {
+		to = append(to, values[column])
+	}
+	return to
+}
+
+// IsGauge reports whether a sample type describes a moment, and so does not add up over time.
+func IsGauge(t *profile.ValueType) bool {
 	return t.Type == schema.InuseObjects || t.Type == schema.InuseSpace
 }
 
-// DropLevels zeroes what IsLevel.
-func DropLevels(p *profile.Profile) {
+// DropGauges zeroes the values of the sample types that are gauges.
+func DropGauges(p *profile.Profile) {
 	for i, t := range p.SampleType {
-		if IsLevel(t) {
+		if IsGauge(t) {
 			for _, s := range p.Sample {
 				s.Value[i] = 0
 			}

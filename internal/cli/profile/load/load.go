@@ -1,6 +1,5 @@
 // Package load reads profiles, as pprof or as collapsed stacks, gzipped or not, and merges them. It
-// refuses what is broken or too large before spending memory on it. It may import only model,
-// collapsed, kind and wire.
+// refuses what is broken or too large before spending memory on it. It is the CLI's only reader.
 package load
 
 import (
@@ -19,18 +18,16 @@ import (
 	"golang.org/x/text/transform"
 
 	"jprof/internal/cli/profile/collapsed"
+	"jprof/internal/cli/profile/model"
 )
 
 // Stdin is the name of standard input.
 const Stdin = "-"
 
-// MaxBytes limits a file, before and after decompression.
-const MaxBytes = 1 << 30
-
 var (
-	errTooLarge  = errors.New("it is too large")
-	errTruncated = errors.New("it is truncated; copy it again, or wait until it has been written")
-	errForeign   = errors.New("it is neither a pprof profile nor collapsed stacks")
+	errTooLarge      = errors.New("it is too large")
+	errTruncated     = errors.New("it is truncated; copy it again, or wait until it has been written")
+	errUnknownFormat = errors.New("it is neither a pprof profile nor collapsed stacks")
 )
 
 // Files reads profiles and merges them.
@@ -93,9 +90,12 @@ func Contents(f *os.File, limit int64) ([]byte, error) {
 	return nil, tooLarge(limit)
 }
 
-// Parse reads the contents of a file.
-func Parse(data []byte) (p *profile.Profile, err error) {
-	if data, err = Unpack(data, MaxBytes); err != nil {
+// Parse reads the contents of a file, within the limits that reports have.
+func Parse(data []byte) (*profile.Profile, error) { return reportLimits.Parse(data) }
+
+// Parse reads the contents of a file. In the result, ids run from 1, and no sum of values overflows.
+func (l Limits) Parse(data []byte) (p *profile.Profile, err error) {
+	if data, err = decompress(data, l.Bytes); err != nil {
 		return nil, err
 	}
 	if len(data) == 0 {
@@ -103,10 +103,41 @@ func Parse(data []byte) (p *profile.Profile, err error) {
 	}
 	// Every pprof file has some of these bytes near its start, as tags and lengths. No text has.
 	if strings.ContainsAny(Text(data[:min(len(data), 512)]), "\x00\x01\x02\x08\x10\x12") {
-		return parsePprof(data)
+		p, err = l.parsePprof(data)
+	} else if p, err = collapsed.Read(Text(data)); err != nil {
+		err = fmt.Errorf("as collapsed stacks, %w", err)
 	}
-	if p, err = collapsed.Read(Text(data)); err != nil {
-		return nil, fmt.Errorf("as collapsed stacks, %w", err)
+	if err == nil {
+		err = model.AddTotals(make([]int64, len(p.SampleType)), p)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (l Limits) parsePprof(data []byte) (*profile.Profile, error) {
+	if err := l.check(data); err != nil {
+		return nil, err
+	}
+	p, err := profile.ParseUncompressed(data)
+	if err == nil {
+		err = p.CheckValid()
+	}
+	if err == nil && len(p.SampleType) == 0 {
+		err = errors.New("it names no sample type")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it is a damaged or truncated pprof profile: %w", err)
+	}
+	for i, m := range p.Mapping {
+		m.ID = uint64(i + 1)
+	}
+	for i, f := range p.Function {
+		f.ID = uint64(i + 1)
+	}
+	for i, l := range p.Location {
+		l.ID = uint64(i + 1)
 	}
 	return p, nil
 }
@@ -117,8 +148,9 @@ func Text(data []byte) string {
 	return string(text)
 }
 
-// Unpack undoes gzip, if data has it. What is large is measured first, so that a bomb costs no memory.
-func Unpack(data []byte, limit int64) ([]byte, error) {
+// decompress undoes gzip, if data has it. Unless the trailer gives a small size, a first pass only
+// measures the output, so that a decompression bomb costs no memory.
+func decompress(data []byte, limit int64) ([]byte, error) {
 	const small, trailer = 8 << 20, 4
 	switch {
 	case int64(len(data)) > limit:

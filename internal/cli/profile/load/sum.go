@@ -3,32 +3,43 @@ package load
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/google/pprof/profile"
 
 	"jprof/internal/cli/profile/kind"
+	"jprof/internal/cli/profile/model"
 )
 
 // Sum merges profiles as they come, so thousands of periods take the memory of their sum. Its zero
 // value is empty.
 type Sum struct {
-	first, types  string // the first profile's name, and what it has
+	first, types  string // the first profile's name, and its sample types
 	batch         []*profile.Profile
-	merged, added int                         // samples in the batch
-	latest        map[string]*profile.Profile // of each process, if its levels count
+	merged, added int                         // samples and locations in the batch
+	latest        map[string]*profile.Profile // of each process whose profiles have gauges
+	totals        []int64                     // of each sample type, to notice an overflow
+	duration      int64
 }
 
-// Add takes p over. What is in use at the end of each period does not add up over time, so of the
-// profiles of one process, only the one that ends last gives that.
+// Add takes ownership of p. Memory in use does not add up over time, so of the profiles of one process
+// only the one that ends last gives that.
 func (s *Sum) Add(name string, p *profile.Profile) error {
 	if s.types == "" {
-		s.first, s.types, s.latest = name, typesOf(p), map[string]*profile.Profile{}
+		s.first, s.types, s.latest, s.totals = name, typesOf(p), map[string]*profile.Profile{}, make([]int64, len(p.SampleType))
 	} else if types := typesOf(p); types != s.types {
 		return fmt.Errorf("cannot merge %s, which has %s, with %s, which has %s", s.first, s.types, name, types)
 	}
-	if process := processOf(p); process != "" && slices.ContainsFunc(p.SampleType, kind.IsLevel) {
+	if err := model.AddTotals(s.totals, p); err != nil {
+		return fmt.Errorf("cannot merge %s: %w", name, err)
+	}
+	if p.DurationNanos > math.MaxInt64-s.duration {
+		return fmt.Errorf("cannot merge %s: the durations add up to more than 64 bits can hold", name)
+	}
+	s.duration += max(p.DurationNanos, 0)
+	if process := processOf(p); process != "" && slices.ContainsFunc(p.SampleType, kind.IsGauge) {
 		other := s.latest[process]
 		if other == nil || End(p) >= End(other) {
 			s.latest[process], p = p, other
@@ -36,11 +47,12 @@ func (s *Sum) Add(name string, p *profile.Profile) error {
 		if p == nil {
 			return nil
 		}
-		kind.DropLevels(p)
+		kind.DropGauges(p)
 	}
-	// Merging when the batch has doubled keeps the time linear.
-	const enough = 50_000
-	if s.batch, s.added = append(s.batch, p), s.added+len(p.Sample)+len(p.Location); s.added > max(enough, s.merged) && len(s.batch) > 1 {
+	s.batch, s.added = append(s.batch, p), s.added+len(p.Sample)+len(p.Location)
+	// Merging only when the batch has doubled keeps the time linear.
+	const smallestBatch = 50_000
+	if s.added > max(smallestBatch, s.merged) && len(s.batch) > 1 {
 		whole, err := profile.Merge(s.batch)
 		if err != nil {
 			return err
@@ -94,7 +106,7 @@ func Widen(profiles []*profile.Profile) {
 // End is the time at which a profile ends.
 func End(p *profile.Profile) int64 { return p.TimeNanos + p.DurationNanos }
 
-// processOf gives "" for a profile that is not of one process of which the agent has told.
+// processOf identifies the process that a profile is of. It gives "" unless the comments name exactly one.
 func processOf(p *profile.Profile) string {
 	ids := slices.DeleteFunc(slices.Clone(p.Comments), func(c string) bool {
 		return !strings.HasPrefix(c, "pid: ") && !strings.HasPrefix(c, "pid-space: ")

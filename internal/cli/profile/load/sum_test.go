@@ -2,6 +2,7 @@ package load
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/pprof/profile"
@@ -11,7 +12,7 @@ import (
 	"jprof/internal/testutil/reporttest"
 )
 
-func TestLevelsComeFromTheLastPeriodOfEachProcess(t *testing.T) {
+func TestGaugesComeFromTheLastPeriodOfEachProcess(t *testing.T) {
 	const stacks = 5000 // so that the sum merges several times
 	original := reporttest.Large(stacks)
 	original.SampleType[0] = &profile.ValueType{Type: schema.InuseSpace, Unit: "bytes"}
@@ -34,5 +35,23 @@ func TestLevelsComeFromTheLastPeriodOfEachProcess(t *testing.T) {
 	}
 	if all := jvmtest.StacksOf(p); all.Sum(schema.InuseSpace) != 2*5*stacks || all.CPU() != 8*stacks || p.TimeNanos != 10 {
 		t.Errorf("%v bytes are in use, after %v ns from %d", all.Sum(schema.InuseSpace), all.CPU(), p.TimeNanos)
+	}
+}
+
+func TestSumsPast64BitsAreRefused(t *testing.T) {
+	const half = "a 4611686018427387904\n"
+	if _, err := Parse([]byte(half + half)); !strings.Contains(fmt.Sprint(err), "64 bits") {
+		t.Errorf("one file gives %v", err)
+	}
+	for name, c := range map[string]struct{ value, duration int64 }{"values": {1 << 62, 1}, "negative values": {-1 << 62, 1}, "durations": {1, 1 << 62}} {
+		var sum Sum
+		add := func() error {
+			p := reporttest.Profile(reporttest.Stack{Frames: []string{"a"}})
+			p.Sample[0].Value[1], p.DurationNanos = c.value, c.duration
+			return sum.Add("b.pb.gz", p)
+		}
+		if first, second := add(), add(); first != nil || !strings.Contains(fmt.Sprint(second), "64 bits") {
+			t.Errorf("%s give %v, and then %v", name, first, second)
+		}
 	}
 }

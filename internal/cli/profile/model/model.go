@@ -1,6 +1,5 @@
 // Package model is the one view of a pprof profile that every report reads: selected samples as
 // stacks of frames, their sums by method or other group, and their calling-context tree.
-// It may import only schema.
 package model
 
 import (
@@ -62,8 +61,8 @@ func New(p *profile.Profile, s Selection) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	sums, err := sumTypes(p)
-	if err != nil {
+	sums := make([]int64, len(p.SampleType))
+	if err := AddTotals(sums, p); err != nil {
 		return nil, err
 	}
 	m := &Profile{Selected: selected, Whole: sums[selected], Duration: time.Duration(p.DurationNanos), Comments: p.Comments}
@@ -84,24 +83,25 @@ func New(p *profile.Profile, s Selection) (*Profile, error) {
 	if err := m.addSamples(p); err != nil {
 		return nil, err
 	}
-	if m.foldsWaits = !s.Unfolded; m.foldsWaits {
+	m.foldsWaits = !s.Unfolded
+	if m.foldsWaits {
 		m.foldIdle()
 	}
 	return m, nil
 }
 
-// sumTypes adds magnitudes, as pprof does. That they fit lets every later sum go unchecked.
-func sumTypes(p *profile.Profile) ([]int64, error) {
-	sums := make([]int64, len(p.SampleType))
+// AddTotals adds the absolute values of each sample type to sums, and fails if one overflows. Once
+// that has passed, no sum of any of the same values needs a check.
+func AddTotals(sums []int64, p *profile.Profile) error {
 	for _, s := range p.Sample {
 		for i, v := range s.Value {
 			if v == math.MinInt64 || Abs(v) > math.MaxInt64-sums[i] {
-				return nil, fmt.Errorf("the %s values add up to more than 64 bits can hold", p.SampleType[i].Type)
+				return fmt.Errorf("the %s values add up to more than 64 bits can hold", p.SampleType[i].Type)
 			}
 			sums[i] += Abs(v)
 		}
 	}
-	return sums, nil
+	return nil
 }
 
 func sumJITAndGC(p *profile.Profile, sampleType int) int64 {
@@ -139,7 +139,8 @@ func (m *Profile) addSamples(p *profile.Profile) error {
 			}
 			depth += int(starts[l.ID] - starts[l.ID-1])
 		}
-		if size += depth; depth > MaxDepth || size > MaxFrames {
+		size += depth
+		if depth > MaxDepth || size > MaxFrames {
 			return ErrTooManyFrames
 		}
 	}
@@ -177,8 +178,11 @@ func (m *Profile) TypeIndex(name string) int {
 }
 
 // Comment gives the value of the first comment of the form "key: value".
-func (m *Profile) Comment(key string) string {
-	for _, comment := range m.Comments {
+func (m *Profile) Comment(key string) string { return Comment(m.Comments, key) }
+
+// Comment gives the value of the first of the comments that has the form "key: value", or "".
+func Comment(comments []string, key string) string {
+	for _, comment := range comments {
 		if value, ok := strings.CutPrefix(comment, key+": "); ok {
 			return value
 		}

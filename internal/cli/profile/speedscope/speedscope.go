@@ -1,4 +1,4 @@
-// Package speedscope writes the JSON file that the speedscope viewer opens. It may import only model.
+// Package speedscope writes the JSON file that the speedscope viewer opens.
 package speedscope
 
 import (

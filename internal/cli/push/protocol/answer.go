@@ -16,10 +16,10 @@ type Verdict int
 const (
 	// Unavailable is a server that is down or busy: wait, and send the same again.
 	Unavailable Verdict = iota
-	// Faulty may be the server's state or this profile's doing: wait, and let others go first.
-	Faulty
-	// Misdirected needs the user: the address, the credentials or the certificate are wrong.
-	Misdirected
+	// ServerError may be caused by this profile: wait, and let other profiles go first.
+	ServerError
+	// Misconfigured needs the user: the address, the credentials or the certificate are wrong.
+	Misconfigured
 	// TooLarge asks for smaller parts.
 	TooLarge
 	// Refused will never be taken.
@@ -47,10 +47,10 @@ func (f *Failure) Cause() string { return f.text }
 const checkAddress = "; check the URL, and --protocol"
 
 // exceedsSize matches how Pyroscope, Connect, gRPC and net/http say that.
-var exceedsSize = regexp.MustCompile(`exceeds the (size|samples count) limit|larger than (configured )?max|body too large|exceeds maximum allowed size`)
+var exceedsSize = regexp.MustCompile(`exceeds the (size|samples count) limit|size exceeds limit|larger than (configured )?max|body too large|exceeds maximum allowed size`)
 
-// judge gives nil for a part that has arrived.
-func judge(d dialect, status int, header http.Header, body []byte) *Failure {
+// classify interprets an answer. It gives nil for a part that has arrived.
+func classify(d dialect, status int, header http.Header, body []byte) *Failure {
 	contentType, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
 	if status/100 == 2 {
 		return d.accepted(contentType, body)
@@ -65,15 +65,15 @@ func judge(d dialect, status int, header http.Header, body []byte) *Failure {
 	case status == http.StatusRequestTimeout || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout:
 		f.Verdict = Unavailable
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusProxyAuthRequired:
-		f.Verdict, f.text = Misdirected, f.text+"; check "+TokenVariable+" or --token-file, --user and --tenant"
+		f.Verdict, f.text = Misconfigured, f.text+"; check "+TokenVariable+" or --token-file, --user and --tenant"
 	// Only the protocol's own refusal gives a part up. A proxy's is about the request, as when it expects TLS.
 	case (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) && d.reason(contentType, body) != "":
 		f.Verdict = Refused
 	// Pyroscope also answers 429 to a profile that would make too many series.
 	case status == http.StatusTooManyRequests || status == http.StatusConflict || status >= http.StatusInternalServerError && status != http.StatusNotImplemented || status == http.StatusBadRequest:
-		f.Verdict = Faulty
+		f.Verdict = ServerError
 	default:
-		f.Verdict, f.text = Misdirected, f.text+checkAddress
+		f.Verdict, f.text = Misconfigured, f.text+checkAddress
 	}
 	return f
 }

@@ -47,7 +47,8 @@ func New(c Config) (s *Server, err error) {
 		return nil, err
 	}
 	s.url.Path, s.url.RawPath = strings.TrimSuffix(s.url.Path, s.dialect.path())+s.dialect.path(), ""
-	if s.dialect.headers(s.header); c.Tenant != "" {
+	s.dialect.headers(s.header)
+	if c.Tenant != "" {
 		s.header.Set("X-Scope-OrgID", c.Tenant)
 	}
 	if token, err := s.token.Read(); err != nil {
@@ -59,7 +60,7 @@ func New(c Config) (s *Server, err error) {
 	transport.MaxIdleConnsPerHost = 16
 	transport.TLSClientConfig, err = c.tls()
 	// A redirect may turn the request into one without a body, or lead the token elsewhere.
-	s.client = &http.Client{Transport: transport, Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	s.client = &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	return s, err
 }
 

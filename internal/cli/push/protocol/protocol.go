@@ -1,17 +1,20 @@
 // Package protocol sends the parts of a profile to a server, by Pyroscope's Push API or by OTLP/HTTP,
-// and says what its answers mean. It may import only flat, load, schema, secret and wire.
+// and says what the server's answers mean.
 package protocol
 
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 
-	"jprof/internal/cli/push/flat"
-	"jprof/internal/shared/wire"
+	"jprof/internal/cli/profile/kind"
+	"jprof/internal/cli/push/part"
 )
 
 // Names of the protocols.
@@ -20,7 +23,7 @@ const (
 	OTLP      = "otlp"
 )
 
-// Origin says whose a profile is.
+// Origin says where a profile comes from.
 type Origin struct {
 	Digest        [sha256.Size]byte // of its file
 	Service, Host string
@@ -28,8 +31,8 @@ type Origin struct {
 }
 
 // id is the same whenever this part of this file is sent. It has the form of a UUID of version 8.
-func (o Origin) id(part *flat.Part, column int) []byte {
-	sum := sha256.Sum256(fmt.Appendf(o.Digest[:], "%d %d %d", part.From, part.To, column))
+func (o Origin) id(p *part.Part, column int) []byte {
+	sum := sha256.Sum256(fmt.Appendf(o.Digest[:], "%d %d %d", p.From.Samples, p.To.Samples, column))
 	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80
 	return sum[:16]
 }
@@ -38,42 +41,31 @@ func (o Origin) id(part *flat.Part, column int) []byte {
 type dialect interface {
 	path() string
 	headers(http.Header)
-	form(service string) flat.Form
-	encode(Origin, *flat.Part) []byte
+	options(service string) kind.Options
+	// encode gives the body of a request. It may change the part.
+	encode(Origin, *part.Part) ([]byte, error)
 	// accepted checks the answer that came with a status of success.
 	accepted(contentType string, body []byte) *Failure
-	// reason finds the message in any other.
+	// reason finds the server's own message in any other answer. It is "" for a proxy's answer.
 	reason(contentType string, body []byte) string
 }
 
-// packer holds what is costly to make for each request.
-type packer struct {
-	plain wire.Message
-	gzip  *gzip.Writer
+// compressor is kept between requests, because a new gzip writer is expensive. A sync.Pool would be
+// emptied by the collections between two periods.
+var compressor struct {
+	sync.Mutex
+	*gzip.Writer
 }
 
-// spare is no sync.Pool, which every other collection would empty.
-var spare = make(chan *packer, 1)
-
-// gzipped compresses what fill appends.
-func gzipped(fill func(wire.Message) wire.Message) []byte {
-	var p *packer
-	select {
-	case p = <-spare:
-	default:
-		w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
-		p = &packer{gzip: w}
+// gzipped compresses what write writes.
+func gzipped(write func(io.Writer) error) ([]byte, error) {
+	compressor.Lock()
+	defer compressor.Unlock()
+	if compressor.Writer == nil {
+		compressor.Writer, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
 	}
-	defer func() {
-		select {
-		case spare <- p:
-		default:
-		}
-	}()
-	p.plain = fill(p.plain[:0])
-	packed := bytes.NewBuffer(make([]byte, 0, len(p.plain)/2))
-	p.gzip.Reset(packed)
-	_, _ = p.gzip.Write(p.plain) // memory takes every write
-	_ = p.gzip.Close()
-	return packed.Bytes()
+	var packed bytes.Buffer
+	compressor.Reset(&packed)
+	err := errors.Join(write(compressor.Writer), compressor.Close())
+	return packed.Bytes(), err
 }

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
-	"jprof/internal/cli/push/flat"
+	"jprof/internal/cli/profile/load"
+	"jprof/internal/cli/push/part"
 	"jprof/internal/shared/wire"
 	"jprof/internal/testutil/reporttest"
 )
@@ -43,7 +45,7 @@ func TestOpenTelemetrysVariables(t *testing.T) {
 	t.Setenv(headersVariable, " api-key = a%20b ,")
 	t.Setenv(attributesVariable, "env=test,team=x")
 	s, err := New(Config{URL: "http://a", Protocol: OTLP, Labels: map[string]string{"env": "prod"}})
-	if err != nil || s.header.Get("Api-Key") != "a b" || fmt.Sprint(s.dialect) != "{map[env:prod team:x]}" || !s.Exposes() {
+	if err != nil || s.header.Get("Api-Key") != "a b" || fmt.Sprint(s.dialect) != "{map[env:prod team:x]}" || !s.SendsCredentialsInClear() {
 		t.Fatalf("got %+v, %v", s, err)
 	}
 	for _, bad := range []string{"secret", "a b=secret", "a=secret%0a"} {
@@ -66,11 +68,11 @@ func TestOTLPAnswers(t *testing.T) {
 		want   Verdict
 	}{
 		{200, nil, arrived}, {200, partial(0), arrived}, {200, partial(2), Refused}, {400, status, Refused}, {413, nil, TooLarge},
-		{400, wire.Message{}.Text(2, "http: request body too large"), TooLarge}, {404, nil, Misdirected}, {415, nil, Misdirected},
-		{429, status, Faulty}, {502, nil, Unavailable}, {503, status, Unavailable}, {504, nil, Unavailable}, {500, status, Faulty},
+		{400, wire.Message{}.Text(2, "http: request body too large"), TooLarge}, {404, nil, Misconfigured}, {415, nil, Misconfigured},
+		{429, status, ServerError}, {502, nil, Unavailable}, {503, status, Unavailable}, {504, nil, Unavailable}, {500, status, ServerError},
 	} {
 		got := arrived
-		if f := judge(otlp{}, c.status, http.Header{"Content-Type": {otlpType}}, c.body); f != nil {
+		if f := classify(otlp{}, c.status, http.Header{"Content-Type": {otlpType}}, c.body); f != nil {
 			got = f.Verdict
 		}
 		if got != c.want {
@@ -82,6 +84,30 @@ func TestOTLPAnswers(t *testing.T) {
 	}
 }
 
+func TestAnswersOfProxiesAndOfPyroscope(t *testing.T) {
+	const wrapped = "failed to make a GRPC request: invalid_argument: "
+	for _, c := range []struct {
+		dialect           dialect
+		status            int
+		contentType, body string
+		want              Verdict
+	}{
+		{otlp{}, 200, "text/html", "", Misconfigured},
+		{otlp{}, 200, "", "", Misconfigured},
+		{otlp{}, 204, "", "", Misconfigured},
+		{otlp{}, 200, otlpType, "<html>", Misconfigured},
+		{&pyroscope{}, 200, "text/html", "", Misconfigured},
+		{otlp{}, 400, "text/plain; charset=utf-8", wrapped + "profile with labels '{}' is outside of ingestion window", Refused},
+		{otlp{}, 400, "text/plain; charset=utf-8", wrapped + "the profile with labels '{}' exceeds the size limit", TooLarge},
+		{otlp{}, 400, "text/plain", "plain HTTP was sent to an HTTPS port", ServerError},
+		{&pyroscope{}, 400, "application/json", `{"code":"invalid_argument","message":"uncompressed profile payload size exceeds limit of 4.2 MB"}`, TooLarge},
+	} {
+		if f := classify(c.dialect, c.status, http.Header{"Content-Type": {c.contentType}}, []byte(c.body)); f == nil || f.Verdict != c.want {
+			t.Errorf("%+v gives %#v", c, f)
+		}
+	}
+}
+
 func TestSeriesStayFew(t *testing.T) {
 	p, err := newPyroscope(nil, []string{"user"})
 	if err != nil {
@@ -89,16 +115,16 @@ func TestSeriesStayFew(t *testing.T) {
 	}
 	seen := map[string]map[string]bool{}
 	for i := range 1000 {
-		for _, key := range []string{"thread", "class", "http.route", "user", "span_id", fmt.Sprint("key", i)} {
-			key, value := p.form("shop").Relabel(key, fmt.Sprint("worker-", i))
+		for _, key := range []string{"thread", "class", "http.route", "user", "span_id", "trace_id", fmt.Sprint("key", i)} {
+			key, value := p.options("shop").Relabel(key, fmt.Sprint("worker-", i))
 			if seen[key] == nil {
 				seen[key] = map[string]bool{}
 			}
 			seen[key][value] = true
 		}
 	}
-	got := fmt.Sprint(seen["thread"], len(seen["class"]), len(seen["http_route"]), len(seen["user"]), len(seen["span_id"]))
-	if got != "map[worker-#:true] 0 51 1000 1000" || len(seen)+5 > maxSeriesLabels {
+	got := fmt.Sprint(seen["thread"], len(seen["class"]), len(seen["http_route"]), len(seen["user"]), len(seen["span_id"]), len(seen["trace_id"]))
+	if got != "map[worker-#:true] 0 51 1000 1000 1000" || len(seen)+5 > maxSeriesLabels {
 		t.Errorf("got %s, and %d keys", got, len(seen))
 	}
 }
@@ -109,10 +135,10 @@ func FuzzAnswersAndNames(f *testing.F) {
 	valid := regexp.MustCompile(`^(_?[a-zA-Z0-9]\w*|_)$`)
 	f.Fuzz(func(t *testing.T, status int, text string, body []byte) {
 		for _, d := range []dialect{otlp{}, &pyroscope{}} {
-			switch failure := judge(d, status, http.Header{"Content-Type": {text}, "Retry-After": {text}}, body); {
+			switch failure := classify(d, status, http.Header{"Content-Type": {text}, "Retry-After": {text}}, body); {
 			case failure == nil && status/100 != 2:
 				t.Error("it counts as a success")
-			case failure != nil && (failure.After < 0 || strings.Contains(censor(failure.reason, []string{"token"}), "token")):
+			case failure != nil && (failure.After < 0 || strings.Contains(redact(failure.reason, []string{"token"}), "token")):
 				t.Errorf("it gives %+v", failure)
 			}
 		}
@@ -130,14 +156,23 @@ func FuzzEncode(f *testing.F) {
 	}
 	f.Add(seed.Bytes())
 	f.Fuzz(func(t *testing.T, data []byte) {
-		whole, err := flat.Parse(data)
+		whole, err := load.Parse(data)
 		if err != nil {
 			return
 		}
 		push, _ := newPyroscope(nil, nil)
 		for _, d := range []dialect{push, otlp{}} {
-			next := func() *flat.Part { return whole.Next(0, flat.Limits{Bytes: 1000, Samples: 10}, d.form("")) }
-			if next() != nil && !bytes.Equal(d.encode(Origin{}, next()), d.encode(Origin{}, next())) {
+			encode := func() (bodies [][]byte) {
+				for p := range part.From(whole, part.Position{}, part.Limits{Bytes: 1000, Samples: 10}, d.options("")) {
+					body, err := d.encode(Origin{}, p)
+					if err != nil {
+						t.Fatal(err)
+					}
+					bodies = append(bodies, body)
+				}
+				return bodies
+			}
+			if first, second := encode(), encode(); !slices.EqualFunc(first, second, bytes.Equal) {
 				t.Error("two encodings differ")
 			}
 		}

@@ -10,11 +10,13 @@ import (
 	"jprof/internal/shared/schema"
 )
 
-// Pyroscope's limits by default.
+// Pyroscope's default limits.
 const (
 	maxSeriesLabels = 30
 	maxLabelName    = 1024
 	maxLabelValue   = 2048
+	maxSampleLabels = 100
+	maxStackDepth   = 1000 // of a deeper stack, it silently drops the locations nearest the leaf
 )
 
 const (
@@ -22,25 +24,27 @@ const (
 	otherValue = "[other]"
 )
 
-// seriesBound keeps the labels of samples few. Pyroscope makes a series of each combination, and
+// seriesLimiter keeps the values of sample labels few. Pyroscope makes a series of each combination, and
 // refuses all new ones once a tenant has 5,000.
-type seriesBound struct {
-	exact []string // keys that are sent with all their values
-	keys  int      // the most of them
+type seriesLimiter struct {
+	exact   []string // keys that are sent with all their values
+	maxKeys int      // of one service
 
 	mu       sync.Mutex
 	services map[string]map[string][]string // the values that have been sent, by key
 	since    time.Time
 }
 
+// perSampleKeys are the labels that Pyroscope stores with each sample, and makes no series of.
+var perSampleKeys = []string{"span_id", "trace_id", "profile_id"}
+
 var (
 	digits  = regexp.MustCompile(`[0-9]+`)
 	notName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
 )
 
-func (b *seriesBound) relabel(service, key, value string) (string, string) {
-	// The server keeps these with the sample, and makes no series of them.
-	isExact := key == "span_id" || key == "profile_id" || slices.Contains(b.exact, key)
+func (b *seriesLimiter) relabel(service, key, value string) (string, string) {
+	isExact := slices.Contains(perSampleKeys, key) || slices.Contains(b.exact, key)
 	switch {
 	case value == "" || key == schema.ClassLabel && !isExact:
 		return "", ""
@@ -58,7 +62,7 @@ func (b *seriesBound) relabel(service, key, value string) (string, string) {
 	}
 	keys := b.services[service]
 	switch values, known := keys[key]; {
-	case !known && len(keys) >= b.keys:
+	case !known && len(keys) >= b.maxKeys:
 		return "", ""
 	case isExact:
 		keys[key] = nil
@@ -71,7 +75,7 @@ func (b *seriesBound) relabel(service, key, value string) (string, string) {
 	return key, value
 }
 
-// labelName gives a name that Pyroscope takes. Two underscores begin its own.
+// labelName gives a name that Pyroscope takes. Names that begin with two underscores are reserved.
 func labelName(name string) string {
 	name = notName.ReplaceAllString(name, "_")
 	if name == "" || strings.HasPrefix(name, "__") || name[0] >= '0' && name[0] <= '9' {

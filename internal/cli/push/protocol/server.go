@@ -12,12 +12,13 @@ import (
 	"strings"
 	"time"
 
-	"jprof/internal/cli/push/flat"
+	"jprof/internal/cli/profile/kind"
+	"jprof/internal/cli/push/part"
 	"jprof/internal/cli/secret"
 )
 
-// patience is long, because a request that is given up may yet arrive, and is then repeated.
-const patience = time.Minute
+// requestTimeout is long, because a request that is given up may yet arrive, and is then repeated.
+const requestTimeout = time.Minute
 
 // Server is a destination. It is safe for concurrent use.
 type Server struct {
@@ -40,27 +41,31 @@ func (s *Server) Identity() string {
 	return strings.ToLower(s.url.Host) + s.url.Path + " " + s.header.Get("X-Scope-OrgID") + " " + s.user
 }
 
-// Exposes reports whether credentials would cross a network in the clear.
-func (s *Server) Exposes() bool {
+// SendsCredentialsInClear reports whether credentials would cross a network unencrypted.
+func (s *Server) SendsCredentialsInClear() bool {
 	token, _ := s.token.Read()
 	host := s.url.Hostname()
 	return (token != "" || len(s.secrets) > 0) && s.url.Scheme == "http" && host != "localhost" && !net.ParseIP(host).IsLoopback()
 }
 
-// Form is how this server wants a service's profiles.
-func (s *Server) Form(service string) flat.Form { return s.dialect.form(service) }
+// Options say how this server wants a service's profiles.
+func (s *Server) Options(service string) kind.Options { return s.dialect.options(service) }
 
-// Send makes one request. It gives nil if the server has acknowledged the part, which it uses up.
-func (s *Server) Send(ctx context.Context, o Origin, part *flat.Part) *Failure {
+// Encode gives the body of a part's request. It may change the part.
+func (s *Server) Encode(o Origin, p *part.Part) ([]byte, error) { return s.dialect.encode(o, p) }
+
+// Send makes one request. It gives nil if the server has acknowledged it.
+func (s *Server) Send(ctx context.Context, encoded []byte) *Failure {
 	token, err := s.token.Read() // each time, since tokens are renewed while we run
 	if err != nil {
-		return &Failure{Verdict: Misdirected, text: err.Error()}
+		return &Failure{Verdict: Misconfigured, text: err.Error()}
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url.String(), bytes.NewReader(s.dialect.encode(o, part)))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url.String(), bytes.NewReader(encoded))
 	if err != nil {
 		return describe(err)
 	}
-	if request.Header = s.header.Clone(); s.user != "" {
+	request.Header = s.header.Clone()
+	if s.user != "" {
 		request.SetBasicAuth(s.user, token)
 	} else if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
@@ -72,16 +77,16 @@ func (s *Server) Send(ctx context.Context, o Origin, part *flat.Part) *Failure {
 	defer func() { _ = response.Body.Close() }()
 	const longestAnswer = 64 << 10
 	body, _ := io.ReadAll(io.LimitReader(response.Body, longestAnswer)) // the status has come, and counts
-	f := judge(s.dialect, response.StatusCode, response.Header, body)
+	f := classify(s.dialect, response.StatusCode, response.Header, body)
 	if f != nil {
-		_, encoded, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-		f.reason = censor(f.reason, append([]string{encoded, token, s.url.RawQuery}, s.secrets...))
+		_, credentials, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+		f.reason = redact(f.reason, append([]string{credentials, token, s.url.RawQuery}, s.secrets...))
 	}
 	return f
 }
 
-// censor makes a server's message fit for a log. It may repeat the request's headers.
-func censor(reason string, secrets []string) string {
+// redact makes a server's message fit for a log. It may repeat the request's headers.
+func redact(reason string, secrets []string) string {
 	const longest = 400
 	for _, hidden := range secrets {
 		if hidden != "" {
@@ -98,9 +103,9 @@ func describe(err error) *Failure {
 	}
 	f := &Failure{Verdict: Unavailable, text: "it cannot be reached", reason: err.Error()}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		f.Verdict, f.text = Misdirected, "its certificate is not trusted; give its authority's with --ca"
+		f.Verdict, f.text = Misconfigured, "its certificate is not trusted; give its authority's with --ca"
 	} else if errors.Is(err, http.ErrSchemeMismatch) {
-		f.Verdict, f.text = Misdirected, "it does not speak TLS; check the URL"
+		f.Verdict, f.text = Misconfigured, "it does not speak TLS; check the URL"
 	} else if slow, ok := errors.AsType[net.Error](err); ok && slow.Timeout() {
 		f.text = "it does not answer"
 	}

@@ -14,34 +14,36 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"jprof/internal/cli/push/part"
 	"jprof/internal/cli/target/attach"
 )
 
-const (
-	lockName = ".jprof-push"
-	done     = -1 // the position of a period that needs nothing more
-)
+const lockName = ".jprof-push"
+
+// done is the position of a period that needs nothing more.
+var done = part.Position{Samples: -1}
 
 // ErrTaken is the result of opening a folder that another pusher is working on.
 var ErrTaken = errors.New("another jprof push is sending its profiles")
 
-// ledger remembers how much of each period one destination has acknowledged. Its file begins with a
-// claim, and grows by a line for each acknowledgement.
+// ledger remembers how much of each period one destination has acknowledged. Its file grows by a
+// line for each acknowledgement.
 type ledger struct {
-	folder      *attach.Folder
-	name, claim string
-	lock, file  *os.File
-	positions   map[string]int
-	lines       int
+	folder     *attach.Folder
+	name       string
+	lock, file *os.File
+	positions  map[string]part.Position
+	lines      int
 }
 
 func ledgerName(destination string) string {
 	return fmt.Sprintf("%s-%08x", lockName, crc32.ChecksumIEEE([]byte(destination)))
 }
 
-// openLedger locks one byte for the destination. Who removes files must be alone, and locks all.
+// openLedger locks one byte for the destination. A pusher that removes files must be the only one, and
+// locks every byte.
 func openLedger(folder *attach.Folder, o Options) (l *ledger, err error) {
-	l = &ledger{folder: folder, name: ledgerName(o.Destination), claim: o.Claim}
+	l = &ledger{folder: folder, name: ledgerName(o.Destination)}
 	if l.lock, err = folder.Open(lockName, os.O_RDWR|os.O_CREATE); err != nil {
 		return nil, fmt.Errorf("%w; push keeps its progress in the folder, so it must be able to write there", err)
 	}
@@ -49,10 +51,10 @@ func openLedger(folder *attach.Folder, o Options) (l *ledger, err error) {
 	if !o.Remove {
 		span.Start, span.Len = int64(crc32.ChecksumIEEE([]byte(o.Destination))), 1
 	}
-	// On a file system without locks, pushers are only not exclusive.
+	// On a file system without locks, pushers work but do not exclude each other.
 	if err = unix.FcntlFlock(l.lock.Fd(), unix.F_OFD_SETLK, &span); errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
 		err = fmt.Errorf("cannot use %s: %w", folder.Path, ErrTaken)
-	} else if _, l.positions, err = readLedger(folder, l.name); err == nil {
+	} else if l.positions, err = readLedger(folder, l.name); err == nil {
 		err = l.rewrite()
 	}
 	if err != nil {
@@ -61,39 +63,46 @@ func openLedger(folder *attach.Folder, o Options) (l *ledger, err error) {
 	return l, err
 }
 
-func readLedger(folder *attach.Folder, name string) (claim string, positions map[string]int, err error) {
+func readLedger(folder *attach.Folder, name string) (map[string]part.Position, error) {
 	const largest = 256 << 20
 	file, err := folder.Open(name, os.O_RDONLY)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", map[string]int{}, nil
+		return map[string]part.Position{}, nil
 	} else if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	claim, positions = parseLedger(io.LimitReader(file, largest))
-	return claim, positions, nil
+	return parseLedger(io.LimitReader(file, largest)), nil
 }
 
-// parseLedger skips what a crash has cut short. That part is then sent again.
-func parseLedger(r io.Reader) (claim string, positions map[string]int) {
-	positions = map[string]int{}
+func ledgerLine(name string, position part.Position) string {
+	return fmt.Sprintf("%d/%d %q\n", position.Samples, position.Parts, name)
+}
+
+// parseLedger skips a line that a crash has cut short. That part is then sent again.
+func parseLedger(r io.Reader) map[string]part.Position {
+	positions := map[string]part.Position{}
 	for lines := bufio.NewScanner(r); lines.Scan(); {
-		word, quoted, _ := strings.Cut(lines.Text(), " ")
-		text, err := strconv.Unquote(quoted)
-		if position, numberErr := strconv.Atoi(word); err == nil && numberErr == nil && position >= done {
-			positions[text] = position
-		} else if err == nil && word == "claim" {
-			claim = text
+		numbers, quoted, _ := strings.Cut(lines.Text(), " ")
+		name, err := strconv.Unquote(quoted)
+		position := part.Position{Parts: 1} // older ledgers do not count parts, whose times were all the first's
+		if count, _ := fmt.Sscanf(numbers, "%d/%d", &position.Samples, &position.Parts); err != nil || count == 0 {
+			continue
+		}
+		if position.Samples == done.Samples {
+			positions[name] = done
+		} else if position.Samples >= 0 {
+			positions[name] = position
 		}
 	}
-	return claim, positions
+	return positions
 }
 
 // rewrite makes a new file, so that we never write to one that someone else has put there.
 func (l *ledger) rewrite() error {
-	text := bytes.NewBufferString(fmt.Sprintf("claim %q\n", l.claim))
+	var text bytes.Buffer
 	for name, position := range l.positions {
-		fmt.Fprintf(text, "%d %q\n", position, name)
+		text.WriteString(ledgerLine(name, position))
 	}
 	temporary := l.name + ".tmp"
 	_ = l.folder.Remove(temporary)
@@ -117,13 +126,14 @@ func (l *ledger) rewrite() error {
 	return nil
 }
 
-func (l *ledger) set(name string, position int) error {
+func (l *ledger) set(name string, position part.Position) error {
 	const slack = 1000
 	l.positions[name] = position
-	if l.lines++; l.file == nil || l.lines > 2*len(l.positions)+slack {
+	l.lines++
+	if l.file == nil || l.lines > 2*len(l.positions)+slack {
 		return l.rewrite()
 	}
-	_, err := fmt.Fprintf(l.file, "%d %q\n", position, name)
+	_, err := l.file.WriteString(ledgerLine(name, position))
 	if err != nil { // half a line would spoil the next
 		_, l.file = l.file.Close(), nil
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"jprof/internal/cli/push/part"
 	"jprof/internal/cli/target/attach"
 )
 
@@ -16,7 +17,7 @@ func open(t testing.TB, dir string) *Spool {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := Open(folder, Options{Destination: "there", Claim: "a\nb"})
+	s, err := Open(folder, Options{Destination: "there"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,35 +37,43 @@ func TestLedgerFollowsTheFolder(t *testing.T) {
 			t.Fatal(err)
 		}
 		waiting, err := s.Waiting(true)
-		if err != nil || len(waiting) != 1 || waiting[0].Advance(7) != nil || i < periods-1 && waiting[0].Finish(true) != nil {
+		if err != nil || len(waiting) != 1 || waiting[0].Advance(part.Position{Samples: 7, Parts: 2}) != nil || i < periods-1 && waiting[0].Finish(true) != nil {
 			t.Fatalf("%d periods wait: %v", len(waiting), err)
 		}
 	}
-	if s.Close(); s.ledger.lines > periods {
+	s.Close()
+	if s.ledger.lines > periods {
 		t.Errorf("the ledger has %d lines", s.ledger.lines)
 	}
 	s = open(t, dir)
 	defer s.Close()
-	if waiting, _ := s.Waiting(false); len(waiting) != 1 || waiting[0].Position != 7 || ClaimOf(s.folder, "there") != "a\nb" {
+	if waiting, _ := s.Waiting(false); len(waiting) != 1 || waiting[0].Position != (part.Position{Samples: 7, Parts: 2}) {
 		t.Errorf("after a restart, %v wait", waiting)
+	}
+}
+
+func TestLedgerWithoutCountsOfParts(t *testing.T) {
+	got := parseLedger(strings.NewReader("claim \"x\"\n12 \"a\"\n-1 \"b\"\n"))
+	if want := (map[string]part.Position{"a": {Samples: 12, Parts: 1}, "b": done}); !maps.Equal(got, want) {
+		t.Errorf("got %v", got)
 	}
 }
 
 // Whatever is read from a ledger, even one that is cut short, can be written and read again.
 func FuzzLedger(f *testing.F) {
-	f.Add("claim \"x\"\n12 \"a\"\n-1 \"b\"\n", 14)
+	f.Add("claim \"x\"\n12/3 \"a\"\n-1 \"b\"\n", 14)
 	f.Fuzz(func(t *testing.T, text string, cut int) {
 		cut = int(uint(cut) % uint(len(text)+1))
-		_, part := parseLedger(strings.NewReader(text[:cut]))
+		positions := parseLedger(strings.NewReader(text[:cut]))
 		var again strings.Builder
-		for name, position := range part {
-			if position < done {
+		for name, position := range positions {
+			if position.Samples < done.Samples {
 				t.Errorf("%q is at %d", name, position)
 			}
-			fmt.Fprintf(&again, "%d %q\n", position, name)
+			again.WriteString(ledgerLine(name, position))
 		}
-		if _, reread := parseLedger(strings.NewReader(again.String())); len(text) < 1000 && !maps.Equal(part, reread) {
-			t.Errorf("%v comes back as %v", part, reread)
+		if reread := parseLedger(strings.NewReader(again.String())); len(text) < 1000 && !maps.Equal(positions, reread) {
+			t.Errorf("%v comes back as %v", positions, reread)
 		}
 	})
 }

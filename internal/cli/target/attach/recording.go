@@ -3,6 +3,7 @@ package attach
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -12,30 +13,72 @@ import (
 	"jprof/internal/shared/control"
 )
 
-// Recording lasts until its connection closes, so it cannot outlive the CLI.
-type Recording struct {
+// Client takes part in a recording until its connection closes, so the recording cannot outlive the CLI.
+type Client struct {
 	*Agent
-	Shared  bool     // it is part of one that was running
+	Shared  bool     // it has joined a recording that was already running
 	Options string   // those that the agent uses
 	Missing []string // as in control.Status
-	// Updates gets the agent's checkpoints, and the answers to control.Dump and control.Leave. It
-	// gets nothing after one that is Final.
-	Updates <-chan Update
+
+	start Snapshot // of a shared recording, when the client joined it
 }
 
-// Update is the profile since the recording began, or why there is none.
+// Snapshot is the whole recording up to some moment, or the reason why there is none.
+type Snapshot struct {
+	// Profile parses it on the first call. All callers get the same profile, or else Err.
+	Profile func() (*profile.Profile, error)
+	Final   bool
+	Err     error
+}
+
+func newSnapshot(reply control.Reply, err error) Snapshot {
+	return Snapshot{Final: reply.Final || err != nil, Err: err, Profile: sync.OnceValues(func() (*profile.Profile, error) {
+		if err != nil {
+			return nil, err
+		}
+		return ProfileOf(reply)
+	})}
+}
+
+// Join starts a recording, or shares the one that is running.
+func (a *Agent) Join(ctx context.Context, options string) (*Client, error) {
+	reply, err := a.Ask(ctx, control.Join, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{a, reply.Profile != nil, reply.Status.Options, reply.Status.Missing, newSnapshot(reply, nil)}, nil
+}
+
+// Next waits for a checkpoint, or for the answer to RequestSnapshot or End. None follows a Final one.
+func (c *Client) Next() Snapshot { return newSnapshot(c.Receive(context.Background())) }
+
+// RequestSnapshot asks for one now. A failure shows in Next.
+func (c *Client) RequestSnapshot() { _ = c.Send(control.Dump, "") }
+
+// End asks for the Final snapshot, which comes in a limited time even from a JVM that is paused.
+func (c *Client) End() {
+	_ = c.SetReadDeadline(time.Now().Add(replyPatience))
+	_ = c.Send(control.Leave, "") // a failure shows in Next
+}
+
+// Recording is a Client whose snapshots arrive on a channel, without what came before it joined.
+type Recording struct {
+	*Client
+	Updates <-chan Update // gets nothing after one that is Final
+}
+
+// Update is the profile since the client joined, or the reason why there is none.
 type Update struct {
 	Profile *profile.Profile
 	Final   bool
 	Err     error
 }
 
-// Record starts a recording, or shares the one that is running.
+// Record joins a recording, and parses every snapshot of it.
 func (a *Agent) Record(ctx context.Context, options string) (*Recording, error) {
-	reply, err := a.Ask(ctx, control.Join, options)
-	var before *profile.Profile
-	if err == nil && reply.Profile != nil {
-		before, err = ProfileOf(reply)
+	c, err := a.Join(ctx, options)
+	if err == nil && c.Shared {
+		_, err = c.start.Profile()
 	}
 	if err != nil {
 		return nil, err
@@ -43,28 +86,20 @@ func (a *Agent) Record(ctx context.Context, options string) (*Recording, error) 
 	updates := make(chan Update, 1)
 	go func() {
 		for u := (Update{}); !u.Final; updates <- u {
-			u = a.nextUpdate(before)
+			u = c.nextUpdate()
 		}
 	}()
-	return &Recording{a, before != nil, reply.Status.Options, reply.Status.Missing, updates}, nil
+	return &Recording{c, updates}, nil
 }
 
-func (a *Agent) nextUpdate(before *profile.Profile) Update {
-	var p *profile.Profile
-	reply, err := a.Receive(context.Background())
-	if err == nil {
-		p, err = ProfileOf(reply)
-	}
-	if err == nil && before != nil {
+func (c *Client) nextUpdate() Update {
+	snapshot := c.Next()
+	p, err := snapshot.Profile()
+	if err == nil && c.Shared {
+		before, _ := c.start.Profile() // Record has checked it
 		p, err = delta.Since(before, p)
 	}
-	return Update{p, reply.Final || err != nil, err}
-}
-
-// End asks for the Final update, which comes in a limited time even from a JVM that is paused.
-func (r *Recording) End() {
-	_ = r.SetReadDeadline(time.Now().Add(replyPatience))
-	_ = r.Send(control.Leave, "") // a failure shows in Updates
+	return Update{p, snapshot.Final || err != nil, err}
 }
 
 // ProfileOf checks what the agent has sent as any file is checked: the JVM's user can send anything.
