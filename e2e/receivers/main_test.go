@@ -32,33 +32,34 @@ func jprof(args ...string) error {
 	return nil
 }
 
-// ledger has the value of each sample type and stack.
-type ledger struct {
+// stackValues has the value of each sample type and stack.
+type stackValues struct {
 	withoutSystemNames bool
 
 	mu     sync.Mutex
 	values map[string]int64
 }
 
-func (l *ledger) add(sampleType, unit string, start int64, stack []string, value int64) {
+// add knows a period by its end, which all its parts share.
+func (l *stackValues) add(sampleType, unit string, end int64, stack []string, value int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.values == nil {
 		l.values = map[string]int64{}
 	}
 	if value != 0 {
-		l.values[fmt.Sprint(sampleType, "/", unit, " ", start, " ", strings.Join(stack, ";"))] += value
+		l.values[fmt.Sprint(sampleType, "/", unit, " ", end, " ", strings.Join(stack, ";"))] += value
 	}
 }
 
-func (l *ledger) frame(name, systemName, file string, line int64) string {
+func (l *stackValues) frame(name, systemName, file string, line int64) string {
 	if l.withoutSystemNames {
 		systemName = ""
 	}
 	return fmt.Sprint(name, systemName, file, line)
 }
 
-func (l *ledger) addProfile(p *profile.Profile) {
+func (l *stackValues) addProfile(p *profile.Profile) {
 	for _, s := range p.Sample {
 		var stack []string
 		for _, location := range s.Location {
@@ -67,12 +68,12 @@ func (l *ledger) addProfile(p *profile.Profile) {
 			}
 		}
 		for i, t := range p.SampleType {
-			l.add(t.Type, t.Unit, p.TimeNanos, stack, s.Value[i])
+			l.add(t.Type, t.Unit, p.TimeNanos+p.DurationNanos, stack, s.Value[i])
 		}
 	}
 }
 
-func (l *ledger) equals(t *testing.T, want *ledger, types ...string) {
+func (l *stackValues) equals(t *testing.T, want *stackValues, types ...string) {
 	t.Helper()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -81,7 +82,8 @@ func (l *ledger) equals(t *testing.T, want *ledger, types ...string) {
 		name, _, _ := strings.Cut(key, "/")
 		totals[name] += v
 	}
-	if t.Logf("%d stacks and types, with the totals %v", len(l.values), totals); !maps.Equal(l.values, want.values) {
+	t.Logf("%d stacks and types, with the totals %v", len(l.values), totals)
+	if !maps.Equal(l.values, want.values) {
 		t.Errorf("they differ from the %d in the files", len(want.values))
 	}
 	for _, name := range types {
@@ -96,7 +98,7 @@ var everyType = []string{
 	"contentions/count", "delay/nanoseconds", "calls/count", "unused_objects/count", "unused_space/bytes", "page_faults/count", "energy_pkg/microjoules",
 }
 
-// madeUp has every type, labels of users', and more samples than one request takes.
+// madeUp has every type, a program's own labels, and more samples than one request takes.
 func madeUp(path string) error {
 	p := &profile.Profile{TimeNanos: 1_800_000_000e9, DurationNanos: 10e9, Period: 1e7, Mapping: []*profile.Mapping{{ID: 1, File: "java"}}}
 	for _, name := range everyType {
@@ -169,9 +171,9 @@ func TestMain(m *testing.M) {
 }
 
 // push sends the real JVM's periods and then the made-up profile, and compares every stack of each.
-func push(t *testing.T, got *ledger, flags ...string) {
+func push(t *testing.T, got *stackValues, flags ...string) {
 	check(t, record())
-	want := ledger{withoutSystemNames: got.withoutSystemNames}
+	want := stackValues{withoutSystemNames: got.withoutSystemNames}
 	var types []string
 	for _, c := range []struct {
 		pattern, argument string

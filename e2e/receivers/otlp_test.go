@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -47,7 +48,7 @@ func stackOf(d pprofile.ProfilesDictionary, s pprofile.Sample) (stack []string) 
 	for _, l := range d.StackTable().At(int(s.StackIndex())).LocationIndices().All() {
 		for _, line := range d.LocationTable().At(int(l)).Lines().All() {
 			f := d.FunctionTable().At(int(line.FunctionIndex()))
-			stack = append(stack, new(ledger).frame(text(f.NameStrindex()), text(f.SystemNameStrindex()), text(f.FilenameStrindex()), line.Line()))
+			stack = append(stack, new(stackValues).frame(text(f.NameStrindex()), text(f.SystemNameStrindex()), text(f.FilenameStrindex()), line.Line()))
 		}
 	}
 	return stack
@@ -59,11 +60,19 @@ func hasZeroEntries(d pprofile.ProfilesDictionary) bool {
 		d.AttributeTable().At(0).Equal(pprofile.NewKeyValueAndUnit()) && d.StackTable().At(0).Equal(pprofile.NewStack())
 }
 
+// pyroscopeType gives the type under which Pyroscope stores a profile that comes by OTLP.
+func pyroscopeType(d pprofile.ProfilesDictionary, p pprofile.Profile) string {
+	name := func(t pprofile.ValueType) string {
+		return d.StringTable().At(int(t.TypeStrindex())) + ":" + d.StringTable().At(int(t.UnitStrindex())) + ":"
+	}
+	return strings.Replace(name(p.SampleType())+name(p.PeriodType()), "samples:count:cpu:", "cpu:nanoseconds:cpu:", 1)
+}
+
 func TestOTLP(t *testing.T) {
 	t.Parallel()
-	var got ledger
+	var got stackValues
 	var requests atomic.Int32
-	var ids, attributes sync.Map
+	var ids, attributes, series sync.Map
 	url := startReceiver(t, func(_ context.Context, all pprofile.Profiles) error {
 		if requests.Add(1) == 1 {
 			return errors.New("the queue is full")
@@ -80,8 +89,12 @@ func TestOTLP(t *testing.T) {
 			if _, twice := ids.LoadOrStore(p.ProfileID(), true); twice || p.ProfileID().IsEmpty() || p.DurationNano() == 0 || p.Period() == 0 {
 				t.Errorf("profile %v has come twice, or lacks a field", p.ProfileID())
 			}
+			key := fmt.Sprint(pyroscopeType(d, p), resource.Resource().Attributes().AsRaw()["service.instance.id"], " at ", p.Time()/1e6)
+			if _, twice := series.LoadOrStore(key, true); twice {
+				t.Errorf("Pyroscope would keep only one %s", key)
+			}
 			for _, s := range p.Samples().All() {
-				got.add(text(p.SampleType().TypeStrindex()), text(p.SampleType().UnitStrindex()), int64(p.Time()), stackOf(d, s), s.Values().At(0))
+				got.add(text(p.SampleType().TypeStrindex()), text(p.SampleType().UnitStrindex()), int64(p.Time())+int64(p.DurationNano()), stackOf(d, s), s.Values().At(0))
 			}
 		}
 		return nil

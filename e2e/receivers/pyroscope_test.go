@@ -7,9 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -23,13 +28,15 @@ import (
 // pusherService holds requests to the limits that a Pyroscope server has by default.
 type pusherService struct {
 	t   *testing.T
-	got ledger
+	got stackValues
 
-	mu          sync.Mutex
-	failures    []connect.Code
-	ids, series map[string]bool
-	types       map[string]bool
+	mu           sync.Mutex
+	failures     []connect.Code
+	ids, series  map[string]bool
+	types, times map[string]bool
 }
+
+const maxDepth = 1000 // of a deeper stack, it keeps the root's end
 
 var validName = regexp.MustCompile(`^[a-zA-Z_]\w*$`)
 
@@ -44,7 +51,8 @@ func (s *pusherService) Push(_ context.Context, r *connect.Request[pushv1.PushRe
 	for _, series := range r.Msg.Series {
 		labels := map[string]string{}
 		for _, l := range series.Labels {
-			if labels[l.Name] = l.Value; !validName.MatchString(l.Name) {
+			labels[l.Name] = l.Value
+			if !validName.MatchString(l.Name) {
 				s.t.Errorf("a label is called %q", l.Name)
 			}
 		}
@@ -73,7 +81,14 @@ func (s *pusherService) store(labels map[string]string, sample *pushv1.RawSample
 	if len(plain) > 2e6 || len(p.Sample) > 16_000 || s.ids[sample.ID] {
 		return fmt.Errorf("%s has come before, or has too much: %d bytes, %d samples", sample.ID, len(plain), len(p.Sample))
 	}
+	// It acknowledges a second profile for the same series and millisecond, and does not keep it.
+	at := fmt.Sprint(labels, p.TimeNanos/1e6)
+	if s.times[at] {
+		return nil
+	}
+	s.times[at] = true
 	for _, sample := range p.Sample {
+		sample.Location = sample.Location[max(len(sample.Location)-maxDepth, 0):]
 		for key := range sample.Label {
 			if !validName.MatchString(key) {
 				return fmt.Errorf("invalid label name %q", key)
@@ -89,17 +104,36 @@ func (s *pusherService) store(labels map[string]string, sample *pushv1.RawSample
 	return nil
 }
 
-func TestPyroscope(t *testing.T) {
-	t.Parallel()
+func startPyroscope(t *testing.T, failures ...connect.Code) (_ *pusherService, url string) {
 	service := &pusherService{
-		t: t, got: ledger{withoutSystemNames: true}, failures: []connect.Code{connect.CodeResourceExhausted, connect.CodeInternal, connect.CodeUnavailable},
-		ids: map[string]bool{}, series: map[string]bool{}, types: map[string]bool{},
+		t: t, got: stackValues{withoutSystemNames: true}, failures: failures,
+		ids: map[string]bool{}, series: map[string]bool{}, types: map[string]bool{}, times: map[string]bool{},
 	}
 	mux := http.NewServeMux()
 	mux.Handle(pushv1connect.NewPusherServiceHandler(service))
 	server := httptest.NewServer(mux)
-	defer server.Close()
-	push(t, &service.got, "--to", server.URL, "--tenant=team")
+	t.Cleanup(server.Close)
+	return service, server.URL
+}
+
+func TestDeepStackKeepsItsLeafInPyroscope(t *testing.T) {
+	t.Parallel()
+	service, url := startPyroscope(t)
+	path := filepath.Join(t.TempDir(), "deep.txt")
+	check(t, os.WriteFile(path, []byte("main;"+strings.Repeat("recurse;", 3000)+"work 7\n"), 0o600))
+	check(t, jprof("push", "--to", url, "--service=shop", "--label=deployment.environment=test", "--tenant=team", path))
+	service.mu.Lock()
+	defer service.mu.Unlock()
+	stacks := slices.Collect(maps.Keys(service.got.values))
+	if len(stacks) != 1 || !regexp.MustCompile(` work0;.*\[truncated].*;main0$`).MatchString(stacks[0]) {
+		t.Errorf("the stacks begin with %.60q", stacks)
+	}
+}
+
+func TestPyroscope(t *testing.T) {
+	t.Parallel()
+	service, url := startPyroscope(t, connect.CodeResourceExhausted, connect.CodeInternal, connect.CodeUnavailable)
+	push(t, &service.got, "--to", url, "--tenant=team")
 
 	service.mu.Lock()
 	defer service.mu.Unlock()
