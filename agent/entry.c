@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -18,15 +17,8 @@ enum {
     EXIT_MS = 30 * 1000
 };
 
-// An attach that comes too early turns the JVM's events on, and leaves Go unstarted.
+// True from Go's start until the JVM's end.
 static atomic_bool entered;
-
-static void JNICALL on_init(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
-    (void)jvmti, (void)env, (void)thread;
-    if (entered) {
-        jprof_ask(JPROF_INIT, NULL, START_MS);
-    }
-}
 
 static void finish(enum jprof_command command) {
     if (atomic_exchange(&entered, false) && jprof_ask(command, NULL, EXIT_MS) == JPROF_NO_ANSWER && !jprof_go_dead) {
@@ -46,6 +38,60 @@ static void on_exit_call(void) {
     if (getpid() == own_process && !jprof_on_go_thread()) {
         finish(JPROF_EXIT);
     }
+}
+
+static const struct jprof_shortage *start(enum jprof_headroom headroom) {
+    const struct jprof_shortage *shortage = jprof_start_go(headroom);
+    if (shortage == NULL && !atomic_exchange(&entered, true)) {
+        own_process = getpid();
+        atexit(on_exit_call);
+    }
+    return shortage;
+}
+
+// Returns 0, or an errno after it has said why the agent stands aside.
+static int start_or_explain(void) {
+    const struct jprof_shortage *shortage = start(JPROF_AS_MUCH_AGAIN);
+    if (shortage == NULL) {
+        return 0;
+    }
+    fprintf(stderr, "jprof: the JVM runs without the profiler: %s\n", shortage->text);
+    return shortage->code;
+}
+
+// Under a tight limit, the JVM first takes what it needs to start. The options of each -agentpath wait here.
+static struct deferred {
+    struct deferred *next;
+    char options[];
+} *deferred, **deferred_end = &deferred;
+
+static void defer(const char *options) {
+    struct deferred *load = calloc(1, sizeof *load + strlen(options) + 1);
+    if (load != NULL) {
+        strcpy(load->options, options);
+        *deferred_end = load;
+        deferred_end = &load->next;
+    }
+}
+
+static void exit_jvm(JNIEnv *env, jint status) {
+    jclass system = (*env)->FindClass(env, "java/lang/System");
+    jmethodID method = system != NULL ? (*env)->GetStaticMethodID(env, system, "exit", "(I)V") : NULL;
+    if (method != NULL) {
+        (*env)->CallStaticVoidMethod(env, system, method, status);
+    }
+}
+
+static void JNICALL on_init(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
+    (void)jvmti, (void)thread;
+    if (deferred != NULL && start_or_explain() == 0) {
+        for (const struct deferred *load = deferred; load != NULL; load = load->next) {
+            if (jprof_ask(JPROF_LOAD, load->options, START_MS) > 0) {
+                exit_jvm(env, 1);
+            }
+        }
+    }
+    jprof_ask(JPROF_INIT, NULL, START_MS);
 }
 
 const char *jprof_library(void) {
@@ -76,23 +122,15 @@ static bool is_second_copy(void) {
     return true;
 }
 
-static int enter(enum jprof_command command, const char *options) {
-    // Go raises the limit on open files as it starts. The JVM's children would inherit that.
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    const char *failure = jprof_start_go();
-    if (failure != NULL) {
-        fprintf(stderr, "jprof: %s\n", failure);
-        jprof_go_dead = true;
-        return JPROF_NO_ANSWER;
+// Exact tracing needs capabilities that the JVM grants only during Agent_OnLoad.
+static bool asks_for_trace(const char *options) {
+    for (const char *at = options; at != NULL; at = strchr(at, ',')) {
+        at += strspn(at, ", \t");
+        if (strncasecmp(at, "trace", strlen("trace")) == 0) {
+            return true;
+        }
     }
-    if (!atomic_exchange(&entered, true)) {
-        own_process = getpid();
-        atexit(on_exit_call);
-    }
-    int answer = jprof_ask(command, options, START_MS);
-    setrlimit(RLIMIT_NOFILE, &files);
-    return answer;
+    return false;
 }
 
 // Only a mistake in the options keeps the JVM from starting. A failure of ours does not.
@@ -106,7 +144,13 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
         jprof_go_dead = true;
         return JNI_OK;
     }
-    return enter(JPROF_LOAD, options) > 0 ? JNI_ERR : JNI_OK;
+    if (asks_for_trace(options)) {
+        start_or_explain();
+    } else if (deferred != NULL || start(JPROF_FOR_JVM_START) != NULL) {
+        defer(options != NULL ? options : "");
+        return JNI_OK;
+    }
+    return jprof_ask(JPROF_LOAD, options, START_MS) > 0 ? JNI_ERR : JNI_OK;
 }
 
 // A number is all that the JVM passes back to the tool that attaches, so a failure is an errno.
@@ -119,5 +163,6 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
     if (jprof_jvmti_open(vm, on_init, on_death)) {
         (*jprof_jvmti)->GetPhase(jprof_jvmti, &phase);
     }
-    return phase == JVMTI_PHASE_LIVE ? enter(JPROF_ATTACH, options) : EAGAIN;
+    int failure = phase == JVMTI_PHASE_LIVE ? start_or_explain() : EAGAIN;
+    return failure != 0 ? failure : jprof_ask(JPROF_ATTACH, options, START_MS);
 }

@@ -7,7 +7,7 @@ enum jprof_command {
     JPROF_INIT,
     JPROF_ATTACH,
     JPROF_DEATH,
-    JPROF_EXIT, // the process exits without the JVM's event for that
+    JPROF_EXIT,      // the process exits without the JVM's event for that
     JPROF_API_START, // these are in the order of Agent.java
     JPROF_API_STOP,
     JPROF_API_DUMP

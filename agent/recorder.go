@@ -73,6 +73,7 @@ func (r *recorder) begin(p *plan) error {
 	case r.running != nil:
 		return errors.New("jprof attach or jprof top is recording it; try again when that has ended")
 	}
+	p.session.TuneRuntime()
 	if err := p.session.Start(!r.sinceLaunch); err != nil {
 		return err
 	}

@@ -1,63 +1,93 @@
 package session
 
 import (
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"time"
+	"slices"
+	"sync"
+	"sync/atomic"
 
 	"jprof/internal/injvm/capture"
 	"jprof/internal/injvm/events"
-	"jprof/internal/injvm/shim"
+	"jprof/internal/shared/options"
 )
 
-// thrift keeps the agent's memory near what it needs.
-type thrift struct {
-	last, freed time.Time
-	percent     int
+// TuneRuntime prepares Go's scheduler and collector for this recording.
+func (s *Session) TuneRuntime() {
+	// Each processor adds a thread that wakes for every collection. The default recording needs only one
+	// for reading samples and one for checkpoints. Other events and engines have goroutines that must be punctual.
+	processors := 4
+	if slices.Equal(s.config.Events, []string{options.CPU}) && s.config.Engine != options.Safepoint && s.vm.unknown == nil && s.config.Modules == nil {
+		processors = 2
+	}
+	runtime.GOMAXPROCS(processors)
+	startGCTuner(s.config.Modules != nil)
 }
 
-// tend follows a reading of the rings.
-func (t *thrift) tend() {
-	// Go lets garbage grow as large as the live heap. Ours is mostly free of pointers, and so cheap to
-	// collect more often. A heap that nears its budget gets less still.
-	const usual, budget = 5 << 20, 36 << 20
-	if time.Since(t.last) < time.Second {
-		return
-	}
-	t.last = time.Now()
-	live := measure("/gc/heap/live:bytes")
-	garbage := max(min(usual, budget-min(live, budget)), live/20)
-	if percent := int(min(100*garbage/(1+live), 100)); percent != t.percent {
-		t.percent = percent
-		debug.SetGCPercent(percent)
-	}
-	// A fold or a large profile leaves pages free, which Go would return only slowly.
-	if measure("/memory/classes/heap/free:bytes") > garbage && time.Since(t.freed) > 2*time.Second {
-		t.freed = t.last
-		shim.Go(debug.FreeOSMemory)
-	}
+type thrift struct{}
+
+func (thrift) begin() {}
+func (thrift) tend()  {}
+
+// gcTuner drives Go's collector by a memory limit alone, which it sets again after each collection.
+// With GOGC off, Go forces no collection every two minutes, so an idle agent never collects. And Go
+// returns to the kernel whatever is past the limit, such as the pages that a fold or a large profile leaves free.
+var gcTuner struct {
+	once      sync.Once
+	largeHeap atomic.Bool
 }
 
-// begin turns the collector back on after ReleaseMemory.
-func (t *thrift) begin() {
-	t.percent = 100
-	debug.SetGCPercent(t.percent)
+// startGCTuner prepares the collector for a recording. largeHeap is for exact tracing, which allocates
+// fast and keeps much.
+func startGCTuner(largeHeap bool) {
+	gcTuner.largeHeap.Store(largeHeap)
+	gcTuner.once.Do(func() {
+		debug.SetGCPercent(-1)
+		afterCollection(struct{}{})
+	})
 }
 
-// ReleaseMemory gives an idle agent's memory back, and turns off the collection that Go would otherwise run
-// every two minutes, until a session starts.
+func afterCollection(struct{}) {
+	runtime.AddCleanup(new(*byte), afterCollection, struct{}{}) // the next collection frees this object
+	m := measure("/gc/heap/live:bytes", "/memory/classes/total:bytes", "/memory/classes/heap/released:bytes",
+		"/memory/classes/heap/free:bytes", "/memory/classes/heap/objects:bytes")
+	live, overhead := m[0], m[1]-m[2]-m[3]-m[4]
+	debug.SetMemoryLimit(int64(overhead + live + allowedGarbage(live, gcTuner.largeHeap.Load())))
+}
+
+// allowedGarbage is how far the heap may grow past what is live. Go's default is as much again, but this
+// heap has few pointers, and so is cheap to collect. One that nears its budget gets less.
+func allowedGarbage(live uint64, largeHeap bool) uint64 {
+	// Go keeps 3% of the limit clear, or a mebibyte if that is more, and begins a collection well before the rest is used.
+	const usual, least, budget, smallestHeap = 8 << 20, 3 << 20, 38 << 20, 12 << 20
+	if largeHeap {
+		return max(usual, live)
+	}
+	return max(min(usual, budget-min(live, budget)), least, live/10, smallestHeap-min(live, smallestHeap))
+}
+
+// ReleaseMemory returns all free memory to the kernel, for when no recording runs.
 func ReleaseMemory() {
-	debug.SetGCPercent(-1)
+	startGCTuner(false)
 	debug.FreeOSMemory()
 }
 
 // memoryInUse is what Go holds, the rings and the table of virtual threads.
 func memoryInUse() uint64 {
-	return measure("/memory/classes/total:bytes") - measure("/memory/classes/heap/released:bytes") + uint64(capture.Resident()+events.Resident())
+	m := measure("/memory/classes/total:bytes", "/memory/classes/heap/released:bytes")
+	return m[0] - m[1] + uint64(capture.Resident()+events.Resident())
 }
 
-func measure(name string) uint64 {
-	samples := []metrics.Sample{{Name: name}}
+func measure(names ...string) []uint64 {
+	samples := make([]metrics.Sample, len(names))
+	for i, name := range names {
+		samples[i].Name = name
+	}
 	metrics.Read(samples)
-	return samples[0].Value.Uint64()
+	values := make([]uint64, len(names))
+	for i, sample := range samples {
+		values[i] = sample.Value.Uint64()
+	}
+	return values
 }

@@ -1,3 +1,4 @@
+// A JVM thread never runs Go. It leaves a command here, and waits for a goroutine to answer.
 #include "shim.h"
 
 #include <pthread.h>
@@ -40,6 +41,9 @@ static bool await_answer(int *timeout_ms) {
 int jprof_ask(int command, const char *text, int timeout_ms) {
     static pthread_mutex_t senders = PTHREAD_MUTEX_INITIALIZER;
     int answer = JPROF_NO_ANSWER;
+    if (!jprof_go_started()) {
+        return answer;
+    }
     pthread_mutex_lock(&senders);
     pthread_mutex_lock(&mutex);
     if (await_answer(&timeout_ms)) {

@@ -5,7 +5,7 @@ package shim
 
 /*
 #cgo CFLAGS: -D_GNU_SOURCE
-#cgo LDFLAGS: -Wl,--wrap=sigaction -Wl,--wrap=pthread_create -Wl,--wrap=abort -Wl,--wrap=mmap -ldl
+#cgo LDFLAGS: -Wl,--wrap=sigaction -Wl,--wrap=pthread_create -Wl,--wrap=abort -Wl,--wrap=x_cgo_mmap -ldl
 #include "shim.h"
 
 #include <dlfcn.h>
@@ -75,6 +75,7 @@ func Say(format string, args ...any) {
 
 // Serve answers the commands that JVM threads send with jprof_ask. It never returns.
 func Serve(answer func(command int, text string) int) {
+	C.jprof_restore_file_limit()
 	runtime.LockOSThread()
 	for {
 		var text *C.char

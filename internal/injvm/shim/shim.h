@@ -2,22 +2,58 @@
 #ifndef JPROF_SHIM_H
 #define JPROF_SHIM_H
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-// runtime.c: starting Go, its threads, and its death.
+// limits.c: whether the process's limits have room for the agent.
+
+// What the agent must leave to the JVM.
+enum jprof_headroom {
+    JPROF_FOR_JVM_START, // all that a JVM takes as it starts
+    JPROF_AS_MUCH_AGAIN  // as many threads and descriptors, and as much address space, as the agent takes
+};
+
+// Why the agent cannot start. The code is an errno.
+struct jprof_shortage {
+    int code;
+    const char *text;
+};
+
+// Fills the pool of threads and returns NULL, or takes nothing.
+const struct jprof_shortage *jprof_check_limits(enum jprof_headroom headroom);
+bool jprof_addresses_are_limited(void);
+
+// threads.c: Go's threads.
 
 #define JPROF_THREAD_NAME "jprof"
+
+enum {
+    JPROF_POOL_SIZE = 12 // the threads that the agent holds from its start, at work or waiting
+};
+
+// With with_arena, it returns once the new thread has called malloc.
+bool jprof_pool_add(bool with_arena);
+// Ends the waiting threads that were added last.
+void jprof_pool_shrink(int size);
+// Like pthread_create, for a detached thread of Go's.
+int jprof_pool_run(pthread_t *handle, void *(*function)(void *), void *argument);
+bool jprof_on_go_thread(void);
+// False while Go's runtime is still initialising itself.
+bool jprof_scheduler_runs(void);
+
+// runtime.c: Go's start and its death.
 
 // True once Go has had a fatal error. Nothing may wait for Go after that.
 extern atomic_bool jprof_go_dead;
 
-// Starts the runtime on a thread of its own. Returns what went wrong, or NULL.
-const char *jprof_start_go(void);
-bool jprof_on_go_thread(void);
+// Starts the runtime on a thread of its own, unless it runs already. After a shortage it may be called again.
+const struct jprof_shortage *jprof_start_go(enum jprof_headroom headroom);
+bool jprof_go_started(void);
+void jprof_restore_file_limit(void);
 // Ends all work on the calling Go thread, for good, in place of ending the process.
 _Noreturn void jprof_park(void);
 
@@ -55,7 +91,7 @@ enum {
     JPROF_NO_ANSWER = -1
 };
 
-// Returns Go's answer, or JPROF_NO_ANSWER once Go is dead or the time is up.
+// Returns Go's answer, or JPROF_NO_ANSWER if Go does not run or the time is up.
 int jprof_ask(int command, const char *text, int timeout_ms);
 // The text is valid until the answer.
 int jprof_next_command(const char **text);

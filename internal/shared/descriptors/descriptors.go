@@ -1,34 +1,70 @@
-// Package descriptors lets the agent open a file when the application has used up all descriptors. It
-// imports nothing of ours.
+// Package descriptors lets the agent open a file when the application has used up all descriptors.
 package descriptors
 
 import (
 	"errors"
 	"os"
 	"runtime"
+	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
-// Ensure runs work, which must hold at most one descriptor at a time and leave none open. If that
-// finds none free, it runs work again on a thread with its own copy of the process's table, less
-// standard input. A descriptor that was held in reserve could go to the application as it is freed.
+// Ensure runs work, which must leave no descriptor open and use none from before. If work finds none
+// free, it runs again on a thread that has a table of descriptors to itself. Holding a descriptor in
+// reserve would not do: the application could take it as it is freed.
 func Ensure(work func() error) error {
 	err := work()
-	if !errors.Is(err, unix.EMFILE) {
+	if !errors.Is(err, unix.EMFILE) || privateThread() == nil {
 		return err
 	}
 	done := make(chan struct{})
-	go func() {
+	privateThread() <- func() {
 		defer close(done)
-		runtime.LockOSThread() // the thread and its table end with the goroutine
-		// The first call needs Linux 5.9, and containers forbid the second.
-		if unix.CloseRange(0, 0, unix.CLOSE_RANGE_UNSHARE) == nil || unix.Unshare(unix.CLONE_FILES) == nil && unix.Close(0) == nil {
-			err = work()
-		}
-	}()
+		err = work()
+	}
 	<-done
 	return err
+}
+
+// privateThread takes work, or is nil if the kernel gives no private table. The thread stays, since the
+// application may be using up the threads too.
+var privateThread = sync.OnceValue(func() chan func() {
+	jobs, ready := make(chan func()), make(chan bool)
+	go func() {
+		runtime.LockOSThread() // for good: no other goroutine may meet this table
+		ok := unshareTable()
+		ready <- ok
+		for ok {
+			(<-jobs)()
+		}
+	}()
+	if !<-ready {
+		return nil
+	}
+	return jobs
+})
+
+// unshareTable gives the thread a copy of the process's table, and then closes the application's files and
+// sockets in the copy, which would otherwise keep them open. Go's poller must work on every thread.
+func unshareTable() bool {
+	// Each frees descriptor 0. The first needs Linux 5.9, and containers forbid the second.
+	if unix.CloseRange(0, 0, unix.CLOSE_RANGE_UNSHARE) != nil {
+		if unix.Unshare(unix.CLONE_FILES) != nil {
+			return false
+		}
+		_ = unix.Close(0)
+	}
+	const table = "/proc/thread-self/fd/"
+	entries, err := os.ReadDir(table)
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if target, _ := os.Readlink(table + entry.Name()); target != "anon_inode:[eventpoll]" && target != "anon_inode:[eventfd]" {
+			_ = unix.Close(fd)
+		}
+	}
+	return err == nil
 }
 
 // Read opens a file for as long as use runs.

@@ -27,7 +27,6 @@ type File struct {
 	Path string // absolute; it follows a profile that another process has moved aside
 
 	folder   string      // a path to Path's folder
-	pinned   *os.File    // keeps that path valid, if it leads through a descriptor
 	isStream bool        // a device or a pipe, which a rename would destroy
 	keptName string      // a name under which no other file is replaced, or ""
 	written  fs.FileInfo // what the last write left under that name or beside it
