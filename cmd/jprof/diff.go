@@ -21,7 +21,8 @@ func diffCommand() *cli.Command {
 	return &cli.Command{
 		Name: "diff", Usage: "show what changed from one profile to another, beyond noise", ArgsUsage: "A B",
 		Flags: reportFlags(byFlag(), rowsFlag("rows"),
-			&cli.StringFlag{Name: "fail-above", Usage: "exit with 1 if a share grew beyond its noise and by more than `PERCENT` of the total"},
+			switchFlag("absolute", "compare the values as they are, for two runs of the same work; otherwise B is scaled to the methods that did not change"),
+			&cli.StringFlag{Name: "fail-above", Usage: "exit with 1 if a row grew beyond its noise and by more than `PERCENT` of A's total"},
 			&cli.StringFlag{Name: "drift", Usage: "by how many `POINTS` a share varies between runs anyway", DefaultText: "1 to 7, by the share of JIT and GC"},
 			switchFlag("flame", "write a differential flame graph, to "+defaultDiffFile+" or -o; an -o that ends in .html implies it"),
 			switchFlag("similarity", "print degree of overlap and hot-edge coverage, with A as the reference"),
@@ -47,7 +48,7 @@ func compare(c *cli.Context) (err error) {
 }
 
 func similarity(c *cli.Context, a, b *model.Profile) error {
-	for _, flag := range []string{"by", "rows", "fail-above", "drift", "flame"} {
+	for _, flag := range []string{"by", "rows", "absolute", "fail-above", "drift", "flame"} {
 		if c.IsSet(flag) {
 			return fmt.Errorf("--%s does not apply to --similarity", flag)
 		}
@@ -70,7 +71,7 @@ func changes(c *cli.Context, a, b *model.Profile) error {
 			return err
 		}
 	}
-	d, err := diff.New(a, b, by, drift)
+	d, err := diff.New(a, b, diff.Options{By: by, Drift: drift, Absolute: c.Bool("absolute")})
 	if err != nil {
 		return err
 	}
@@ -85,7 +86,7 @@ func changes(c *cli.Context, a, b *model.Profile) error {
 		}
 	}
 	if c.Bool("flame") || strings.EqualFold(filepath.Ext(destination(c)), ".html") {
-		graph, err := flame.NewDiff(a, b, title(c.Args().Slice(), " → "))
+		graph, err := flame.NewDiff(a, b, d.Scale, title(c.Args().Slice(), " → "))
 		if err != nil {
 			return err
 		}

@@ -1,5 +1,5 @@
-// Package diff compares two profiles: which shares changed by more than noise, and how alike the
-// two calling-context trees are. It may import only model, report and display.
+// Package diff compares two profiles: which methods changed by more than noise, and how alike the
+// two calling-context trees are.
 package diff
 
 import (
@@ -13,15 +13,26 @@ import (
 	"jprof/internal/cli/report/display"
 )
 
-// Diff lists how the share of each group changed. Shares do not depend on a run's interval or length.
+// Options say how to compare.
+type Options struct {
+	By    model.By `json:"by"`
+	Drift float64  `json:"drift"` // in points; part of every noise bound
+	// Absolute compares the values as they are. Otherwise B is scaled to the same amount of work as A,
+	// so the result does not depend on a run's interval or length.
+	Absolute bool `json:"absolute"`
+}
+
+// Diff lists how each group changed.
 type Diff struct {
-	Before  report.Summary `json:"before"`
-	After   report.Summary `json:"after"`
-	By      model.By       `json:"by"`
-	Drift   float64        `json:"drift"`   // in points; part of every noise bound
-	Flagged int            `json:"flagged"` // rows with a change beyond its noise
-	Rows    []Row          `json:"rows"`
-	Omitted int            `json:"omitted_rows"`
+	Before report.Summary `json:"before"`
+	After  report.Summary `json:"after"`
+	Options
+	Scale     float64 `json:"scale"`     // by which B's values are multiplied
+	Baseline  float64 `json:"baseline"`  // the percent of A that is taken as unchanged, and sets Scale
+	Ambiguous bool    `json:"ambiguous"` // another baseline fits as well, and would show more growth
+	Flagged   int     `json:"flagged"`   // rows with a change beyond its noise
+	Rows      []Row   `json:"rows"`
+	Omitted   int     `json:"omitted_rows"`
 }
 
 // Row is the change of one group.
@@ -32,7 +43,7 @@ type Row struct {
 	Total Change     `json:"total"`
 }
 
-// Change is in percent of each profile's selected samples.
+// Change is in percent of A's selected samples. After is scaled.
 type Change struct {
 	Before  float64 `json:"before"`
 	After   float64 `json:"after"`
@@ -54,31 +65,42 @@ func Join(a, b *model.Profile) (*model.Profile, error) {
 	return model.Join(a, b), nil
 }
 
-// New compares before with after, allowing for a drift in points. Flagged rows come first,
-// and then the largest changes.
-func New(before, after *model.Profile, by model.By, drift float64) (*Diff, error) {
+// New compares before with after. Flagged rows come first, and then the largest changes.
+func New(before, after *model.Profile, o Options) (*Diff, error) {
 	both, err := Join(before, after)
 	if err != nil {
 		return nil, err
 	}
-	d := &Diff{Before: report.Summarise(before), After: report.Summarise(after), By: by, Drift: drift}
-	groups := both.Group(by)
+	if o.Absolute && before.Type() != after.Type() {
+		return nil, fmt.Errorf("cannot compare absolute values in %s with ones in %s", before.Type().Unit, after.Type().Unit)
+	}
+	d := &Diff{Before: report.Summarise(before), After: report.Summarise(after), Options: o, Scale: 1}
+	groups, n := both.Group(o.By), newNoise(before, after, o.Drift)
+	whole := pair{float64(d.Before.Selected), float64(d.After.Selected)}
+	var base baseline
+	if !o.Absolute {
+		base = findBaseline(both, groups, o.By, whole, n)
+		d.Scale, d.Baseline, d.Ambiguous = whole.a/whole.b/base.factor(), 100*base.a, base.ambiguous
+	}
+	percent := func(a, b int64) pair { return pair{100 * float64(a) / whole.a, 100 * float64(b) * d.Scale / whole.a} }
 	a, b := groups.Weights(0), groups.Weights(1)
-	shares := func(a, b int64) Change {
-		return Change{Before: model.Percent(a, d.Before.Selected), After: model.Percent(b, d.After.Selected)}
-	}
+	both.Samples = base.samples
+	baseA, baseB := groups.Weights(0), groups.Weights(1)
+	var selves, totals []estimate
+	d.Rows = make([]Row, 0, len(a)) // the estimates point into it
 	for i := range a {
-		if a[i].Total != 0 || b[i].Total != 0 {
-			d.Rows = append(d.Rows, Row{groups.Names[i], groups.Kinds[i], shares(a[i].Self, b[i].Self), shares(a[i].Total, b[i].Total)})
+		if a[i].Total == 0 && b[i].Total == 0 {
+			continue
 		}
+		self, total := percent(a[i].Self, b[i].Self), percent(a[i].Total, b[i].Total)
+		d.Rows = append(d.Rows, Row{groups.Names[i], groups.Kinds[i], Change{Before: self.a, After: self.b}, Change{Before: total.a, After: total.b}})
+		row := &d.Rows[len(d.Rows)-1]
+		selves = append(selves, estimate{&row.Self, percent(baseA[i].Self, baseB[i].Self)})
+		totals = append(totals, estimate{&row.Total, percent(baseA[i].Total, baseB[i].Total)})
 	}
-	var selves, totals []*Change
-	for i := range d.Rows {
-		selves, totals = append(selves, &d.Rows[i].Self), append(totals, &d.Rows[i].Total)
-	}
-	n := noise{before.EffectiveCount(), after.EffectiveCount(), drift}
-	n.judge(selves, falseAlarms/2)
-	n.judge(totals, falseAlarms/2)
+	n.countB *= whole.a / (whole.b * d.Scale)
+	n.judge(selves, base.a, falseAlarms/2)
+	n.judge(totals, base.a, falseAlarms/2)
 	for _, r := range d.Rows {
 		if r.flagged() {
 			d.Flagged++
@@ -92,9 +114,18 @@ func New(before, after *model.Profile, by model.By, drift float64) (*Diff, error
 
 func (r Row) flagged() bool { return r.Self.Flagged || r.Total.Flagged }
 
-// rank counts both columns, which puts a method whose own time changed above the callers that pass it on.
+// rank puts the method that has changed above its callers and the shared methods that it calls. They
+// change by the same amount, but by a smaller part of themselves. Self time breaks a near tie.
 func (r Row) rank() []float64 {
-	return []float64{r.Self.flaggedSize() + r.Total.flaggedSize(), math.Abs(r.Self.Points), math.Abs(r.Total.Points)}
+	const selfBonus = 1.1
+	return []float64{max(selfBonus*r.Self.prominence(), r.Total.prominence()), math.Abs(r.Self.Points), math.Abs(r.Total.Points)}
+}
+
+func (c Change) prominence() float64 {
+	if !c.Flagged {
+		return 0
+	}
+	return c.Points * c.Points / max(c.Before, c.After)
 }
 
 func (c Change) flaggedSize() float64 {
@@ -104,12 +135,12 @@ func (c Change) flaggedSize() float64 {
 	return 0
 }
 
-// Growth is the row's largest gain of share that is beyond noise, in points, or 0.
+// Growth is the row's largest growth that is beyond noise, in points, or 0.
 func (r Row) Growth() float64 {
 	return max(0, math.Copysign(r.Self.flaggedSize(), r.Self.Points), math.Copysign(r.Total.flaggedSize(), r.Total.Points))
 }
 
-// Gate fails if the share of a group grew beyond its noise and by more than so many points.
+// Gate fails if a group grew beyond its noise and by more than so many points.
 func (d *Diff) Gate(points float64) error {
 	if i := slices.IndexFunc(d.Rows, func(r Row) bool { return r.Growth() > points }); i >= 0 {
 		return fmt.Errorf("the share of %s grew by %.1f points, more than the %g allowed", d.Rows[i].Name, d.Rows[i].Growth(), points)
@@ -122,6 +153,14 @@ func (d *Diff) Text(out *display.Screen) {
 	for i, s := range []report.Summary{d.Before, d.After} {
 		out.Prose(display.Bold, "%c: %s", 'A'+i, s.Size())
 		s.Warn(out)
+	}
+	if d.Absolute {
+		out.Prose(display.Plain, "Figures are in percent of A's total.")
+	} else {
+		out.Prose(display.Plain, "Figures are in percent of A's total. B is scaled by %.3g, to match the %.0f%% of A that is taken as unchanged.", d.Scale, d.Baseline)
+	}
+	if d.Ambiguous {
+		out.Prose(display.Yellow, "What seems to have shrunk may instead be unchanged, and the rest have grown. If both runs did the same work, use --absolute.")
 	}
 	if d.Flagged == 0 {
 		out.Prose(display.Plain, "No share changed by more than its noise.")

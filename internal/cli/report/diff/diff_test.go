@@ -50,8 +50,8 @@ func TestNoiseIsNotFlaggedAndGrowthIs(t *testing.T) {
 			grown := slices.Clone(times)
 			grown[pair*pair/2] += total / 10
 			before := sampled(t, random, times, samples[0])
-			same, err1 := New(before, sampled(t, random, times, samples[1]), model.ByMethod, Drift(before, before))
-			changed, err2 := New(before, sampled(t, random, grown, samples[1]), model.ByMethod, Drift(before, before))
+			same, err1 := New(before, sampled(t, random, times, samples[1]), Options{By: model.ByMethod, Drift: Drift(before, before)})
+			changed, err2 := New(before, sampled(t, random, grown, samples[1]), Options{By: model.ByMethod, Drift: Drift(before, before)})
 			if err := errors.Join(err1, err2); err != nil {
 				t.Fatal(err)
 			}
@@ -69,7 +69,8 @@ func TestNoiseIsNotFlaggedAndGrowthIs(t *testing.T) {
 }
 
 func TestGateSeesGrowthInCallees(t *testing.T) {
-	d, err := New(reporttest.Collapsed(t, "main;a;work 5000", "main;b;work 5000"), reporttest.Collapsed(t, "main;a;work 400", "main;b;work 600"), model.ByMethod, 0)
+	d, err := New(reporttest.Collapsed(t, "main;a;work 3000", "main;b;work 4000", "main;c;work 3000"),
+		reporttest.Collapsed(t, "main;a;work 1500", "main;b;work 2500", "main;c;work 1500"), Options{By: model.ByMethod})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,7 +106,7 @@ func TestLengthChangesNothing(t *testing.T) {
 		if s, err := Similar(short, long, HotThreshold); err != nil || s.Overlap < 1-1e-9 || s.HotEdgeCoverage != 1 {
 			t.Fatalf("got %+v, %v", s, err)
 		}
-		if d, err := New(short, long, model.ByMethod, 0); err != nil || d.Flagged != 0 {
+		if d, err := New(short, long, Options{By: model.ByMethod}); err != nil || d.Flagged != 0 {
 			t.Fatalf("got %+v, %v", d, err)
 		}
 	})
@@ -114,7 +115,7 @@ func TestLengthChangesNothing(t *testing.T) {
 func TestOtherToolsLambdasMatchAcrossRuns(t *testing.T) {
 	a := reporttest.Collapsed(t, "A$$Lambda.0x0012095b98.run;LambdaForm$MH/0x0801.invoke;B$$Lambda$7/1831932724.get 500")
 	b := reporttest.Collapsed(t, "A$$Lambda.0x0034095b98.run;LambdaForm$MH/0x0c01.invoke;B$$Lambda$9/303563356.get 500")
-	if d, err := New(a, b, model.ByMethod, 0); err != nil || len(d.Rows) != 3 || d.Rows[0].Name != "A$$Lambda.run" {
+	if d, err := New(a, b, Options{By: model.ByMethod}); err != nil || len(d.Rows) != 3 || d.Rows[0].Name != "A$$Lambda.run" {
 		t.Errorf("got %+v, %v", d, err)
 	}
 }
@@ -133,7 +134,7 @@ func TestDriftGrowsWithJITAndGC(t *testing.T) {
 			))
 		}
 		a, b := run(0), run(4000)
-		if d, err := New(a, b, model.ByMethod, Drift(a, b)); err != nil || d.Flagged != c.flagged {
+		if d, err := New(a, b, Options{By: model.ByMethod, Drift: Drift(a, b)}); err != nil || d.Flagged != c.flagged {
 			t.Errorf("beside a %s thread: got %+v, %v", c.kind, d, err)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package flame writes a flame graph as one HTML page that loads nothing. The page gets the
-// calling-context tree and the samples, and does its own sums. It may import only model and diff.
+// calling-context tree and the samples, and does its own sums.
 package flame
 
 import (
@@ -36,6 +36,9 @@ type Graph struct {
 	Names    []string     `json:"names"`
 	Kinds    []model.Kind `json:"kinds"` // of each name
 	Threads  []string     `json:"threads"`
+
+	// UnitShares say what share of the first profile's total one unit of each type of a Diff is.
+	UnitShares [2]float64 `json:"unit_shares"`
 
 	// Of each node, in preorder. Node 0 is the root.
 	NodeName []int32 `json:"node_name"`
@@ -81,8 +84,8 @@ func New(m *model.Profile, title string) (*Graph, error) {
 	return g, nil
 }
 
-// NewDiff makes the differential graph, whose colours show how each share changed.
-func NewDiff(before, after *model.Profile, title string) (*Graph, error) {
+// NewDiff makes the differential graph, whose colours show how each frame changed. scale is a diff.Diff's.
+func NewDiff(before, after *model.Profile, scale float64, title string) (*Graph, error) {
 	both, err := diff.Join(before, after)
 	if err != nil {
 		return nil, err
@@ -92,7 +95,7 @@ func NewDiff(before, after *model.Profile, title string) (*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	g.Diff = true
+	g.Diff, g.UnitShares = true, [2]float64{1 / float64(before.Total()), scale / float64(before.Total())}
 	g.Types[0].Name += " before"
 	g.Types[1].Name += " after"
 	return g, nil

@@ -177,7 +177,7 @@ func TestInChromium(t *testing.T) {
 			p.equal(p.colour(1, 0.5)+" "+p.colour(2, 0.5), "green warm")
 		},
 		"difference": func(p page) {
-			p.open(NewDiff(reporttest.Collapsed(p, "m;a 50", "m;b 30", "m;gone 20"), reporttest.Collapsed(p, "m;a 900", "m;b 100"), "a → b"))
+			p.open(NewDiff(reporttest.Collapsed(p, "m;a 50", "m;b 30", "m;gone 20"), reporttest.Collapsed(p, "m;a 900", "m;b 100"), 0.1, "a → b"))
 			p.equal(p.colour(2, 0.5)+" "+p.colour(2, 0.95), "warm blue")
 			p.click(2, 0.5)
 			p.isOn("a", "50.0% → 90.0%, +40.0 points")

@@ -166,7 +166,7 @@ function setTheme(dark) {
   document.documentElement.classList.toggle("dark", dark);
   const kinds = new Set([...data.kinds, ...(data.inlined.length > 0 ? ["inlined"] : [])]);
   const entries = data.diff
-    ? [["share grew", picture.changeColour(1)], ["unchanged", picture.changeColour(0)], ["share shrank", picture.changeColour(-1)]]
+    ? [["grew", picture.changeColour(1)], ["unchanged", picture.changeColour(0)], ["shrank", picture.changeColour(-1)]]
     : Object.keys(KINDS).filter((kind) => kinds.has(kind)).map((kind) => [KINDS[kind].label, picture.kindColour(kind, 0)]);
   element("legend", HTMLElement).replaceChildren(...entries.map(([label, colour]) => {
     const entry = document.createElement("span"), swatch = document.createElement("i");

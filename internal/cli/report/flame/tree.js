@@ -5,6 +5,7 @@
 /**
  * @typedef {object} Data The struct Graph of flame.go.
  * @property {boolean} diff
+ * @property {number[]} unit_shares
  * @property {SampleType[]} types
  * @property {number} selected
  * @property {string[]} names
@@ -155,9 +156,10 @@ class View {
     return box;
   }
 
-  /** Shares of the two profiles of a differential graph, from 0 to 1. @param {Box} box */
+  /** A box's weights in the two profiles of a differential graph, as shares of the first one's total. @param {Box} box */
   shares(box) {
-    const shown = box.value / (this.root.value || 1), other = box.other / (this.root.other || 1);
+    const units = this.tree.data.unit_shares;
+    const shown = box.value * units[this.type], other = box.other * units[1 - this.type];
     return this.type === 1 ? { before: other, after: shown } : { before: shown, after: other };
   }
 
