@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -16,7 +17,7 @@ var errStarting = errors.New("it has not finished starting; if it waits for a de
 
 // Obstacle is why the JVM cannot be profiled now, as far as that shows without the agent's library.
 func (p *Process) Obstacle() error {
-	if err := p.checkRunning(); err != nil || p.HasAgent() {
+	if err := cmp.Or(p.denied, p.checkRunning()); err != nil || p.HasAgent() {
 		return err
 	}
 	return p.checkAttachable()

@@ -3,6 +3,7 @@ package attach
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -15,13 +16,14 @@ import (
 	"jprof/internal/shared/control"
 )
 
-// List gives the JVMs that this user may look into, by process id.
+// List gives this user's JVMs, by process id. Root gets those of all users, and the Obstacle of one that
+// it lacks the capability to inspect.
 func List() ([]*Process, error) { return new(Watcher).Arrivals() }
 
-// Watcher finds JVMs as they come. Its zero value has seen none.
-type Watcher struct{ seen map[sighting]bool }
+// Watcher finds JVMs as they start. Its zero value has seen none.
+type Watcher struct{ seen map[identity]bool }
 
-type sighting struct {
+type identity struct {
 	pid   int
 	began uint64
 	name  string // exec changes it
@@ -32,20 +34,26 @@ type sighting struct {
 func (w *Watcher) Arrivals() (jvms []*Process, err error) {
 	all, err := procfs.AllProcs()
 	slices.SortFunc(all, func(a, b procfs.Proc) int { return a.PID - b.PID })
-	seen := map[sighting]bool{}
+	seen := map[identity]bool{}
 	for _, proc := range all {
 		// Most processes have one thread, and no JVM has.
 		stat, err := proc.Stat()
 		if err != nil || stat.NumThreads == 1 {
 			continue
 		}
-		this := sighting{proc.PID, stat.Starttime, stat.Comm}
-		if seen[this] = true; w.seen[this] {
+		this := identity{proc.PID, stat.Starttime, stat.Comm}
+		seen[this] = true
+		if w.seen[this] {
 			continue
 		}
-		if p, err := Inspect(proc.PID); err == nil && p.jvm != "" {
+		switch p, err := inspect(proc.PID); {
+		case errors.Is(err, ErrGone):
+		case err != nil:
+			delete(seen, this)
+		case p.denied != nil && os.Geteuid() != 0: // another user's
+		case p.isJVM():
 			jvms = append(jvms, p)
-		} else if err == nil && p.age < startPatience {
+		case p.age < startPatience:
 			delete(seen, this)
 		}
 	}
@@ -53,8 +61,8 @@ func (w *Watcher) Arrivals() (jvms []*Process, err error) {
 	return jvms, err
 }
 
-// MayRun reports whether a process that we can see may be the JVM that has this id in this space,
-// and that ran at this time. An empty space is any.
+// MayRun reports whether a process that we can see may be the JVM that had this id in a pid
+// namespace at a given time. inSpace is a control.Space, or "" for any.
 func MayRun(inSpace string, pid int, at time.Time) bool {
 	const clockError = time.Second
 	isOld := func(p *Process) bool { return p.age+clockError >= time.Since(at) }
@@ -67,7 +75,7 @@ func MayRun(inSpace string, pid int, at time.Time) bool {
 	}
 	jvms, _ := List()
 	return slices.ContainsFunc(jvms, func(p *Process) bool {
-		return p.innerPID == pid && isOld(p) && (inSpace == "" || inSpace == control.Space(p.namespace))
+		return p.innerPID == pid && isOld(p) && (inSpace == "" || p.denied != nil || inSpace == control.Space(p.namespace))
 	})
 }
 

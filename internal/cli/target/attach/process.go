@@ -1,7 +1,6 @@
 // Package attach finds JVMs, and reaches the agent in one, loading it through HotSpot's attach
-// protocol if need be. It sends a signal only to a process that is known to take it well, and it
-// touches a JVM's files only as the JVM's own user. It may import control, delta, hsperfdata,
-// load and output.
+// protocol if need be. It sends a signal only to a process that is known to handle it, and it
+// touches a JVM's files only as the JVM's own user.
 package attach
 
 import (
@@ -21,18 +20,19 @@ import (
 	"jprof/internal/cli/target/hsperfdata"
 )
 
-// Process is what can be learnt of a process without its noticing.
+// Process holds what /proc and the JVM's counters tell about a process. Reading them does not disturb it.
 type Process struct {
 	PID  int
 	Name string
 	user
 
 	proc      procfs.Proc
-	began     uint64 // in ticks since the machine's start
+	began     uint64 // in clock ticks since boot
 	innerPID  int    // in its own namespace
 	namespace uint64 // of process ids
 	age       time.Duration
 	status    map[string][]string
+	denied    error // why its files and mappings cannot be read
 
 	// Files that it has mapped, or "".
 	jvm, libc, agent, counterFile string
@@ -44,8 +44,17 @@ type Process struct {
 // ErrGone is the result of looking for a process that is not there.
 var ErrGone = errors.New("there is no such process; jprof ps lists the JVMs")
 
-// Inspect looks at a process. The id of one of its threads will do.
+// Inspect reads what /proc has on a process. The id of one of its threads will do.
 func Inspect(pid int) (*Process, error) {
+	p, err := inspect(pid)
+	if err == nil && p.denied != nil {
+		return nil, p.denied
+	}
+	return p, err
+}
+
+// inspect gives a process with denied set if we may read only what every user may.
+func inspect(pid int) (*Process, error) {
 	p := &Process{PID: pid}
 	err := p.readStatus()
 	if err == nil {
@@ -55,9 +64,9 @@ func Inspect(pid int) (*Process, error) {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH):
 		return nil, ErrGone
 	case errors.Is(err, fs.ErrPermission) && os.Geteuid() == 0:
-		return nil, errors.New("looking into it takes CAP_SYS_PTRACE, which this root lacks; run jprof as the JVM's user")
+		p.denied = errors.New("inspecting it takes CAP_SYS_PTRACE, which this root lacks; add the capability, or run jprof as the JVM's user")
 	case errors.Is(err, fs.ErrPermission):
-		return nil, fmt.Errorf("it runs as user %d and group %d, or with privileges of its own; run jprof as that user and group, or as root", p.UID, p.gid)
+		p.denied = fmt.Errorf("it runs as user %d and group %d, or with privileges of its own; run jprof as that user and group, or as root", p.UID, p.gid)
 	case err != nil:
 		return nil, err
 	}
@@ -65,7 +74,13 @@ func Inspect(pid int) (*Process, error) {
 		file, _ := p.readFile(p.counterFile, hsperfdata.MaxSize)
 		p.counters, _ = hsperfdata.Parse(file)
 	}
+	p.launcher = p.launcher || p.denied != nil && p.Name == "java"
 	return p, nil
+}
+
+// isJVM goes by the names of the process and its threads if its mappings are hidden from us.
+func (p *Process) isJVM() bool {
+	return p.jvm != "" || p.denied != nil && (p.launcher || p.hasThread("VM Thread"))
 }
 
 func (p *Process) path(name string) string { return fmt.Sprintf("/proc/%d/%s", p.PID, name) }
