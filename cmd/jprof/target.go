@@ -26,29 +26,46 @@ const (
 	keepOption     = "keep"
 )
 
-// optionFlags gives a flag for each of the agent's options, but those that are left out.
+// optionFlags gives a flag for each of the agent's options, except those that are left out.
 func optionFlags(without ...string) (flags []cli.Flag) {
 	for _, o := range options.Table {
-		flag := &cli.StringFlag{Name: o.Name, Usage: o.Help, DefaultText: o.Default}
-		if o.Name == fileOption {
-			flag.Aliases = []string{"output", "o"}
-		}
-		if !slices.Contains(without, o.Name) {
-			flags = append(flags, flag)
+		switch {
+		case slices.Contains(without, o.Name):
+		case isList(o):
+			flags = append(flags, &cli.StringSliceFlag{Name: o.Name, Usage: o.Help, DefaultText: o.Default})
+		case o.Name == fileOption:
+			flags = append(flags, &cli.StringFlag{Name: o.Name, Usage: o.Help, DefaultText: o.Default, Aliases: []string{"output", "o"}})
+		default:
+			flags = append(flags, &cli.StringFlag{Name: o.Name, Usage: o.Help, DefaultText: o.Default})
 		}
 	}
 	return flags
 }
 
-// guestFlags are those of a command that takes its profile over the socket. It knows the flags of
-// rotation only to say where they belong.
+func isList(o options.Option) bool { return o.Value == "LIST" }
+
+// optionValue joins the values of a list's flag, which may be repeated.
+func optionValue(c *cli.Context, o options.Option) string {
+	if isList(o) {
+		return strings.Join(c.StringSlice(o.Name), "+")
+	}
+	return c.String(o.Name)
+}
+
+// guestFlags are those of a command that gets its profile over the socket. It accepts the flags of
+// rotation only to say which commands they belong to.
 func guestFlags(without ...string) []cli.Flag {
 	return append(optionFlags(append(without, rotateOption, keepOption)...), &cli.StringFlag{Name: rotateOption, Hidden: true}, &cli.StringFlag{Name: keepOption, Hidden: true})
 }
 
 func inCategory(category string, flags []cli.Flag) []cli.Flag {
 	for _, f := range flags {
-		f.(*cli.StringFlag).Category = category
+		switch f := f.(type) {
+		case *cli.StringFlag:
+			f.Category = category
+		case *cli.StringSliceFlag:
+			f.Category = category
+		}
 	}
 	return flags
 }
@@ -75,10 +92,11 @@ func agentOptions(c *cli.Context, defaults ...string) (settings []string, err er
 		if o.Name == fileOption || !c.IsSet(o.Name) {
 			continue
 		}
-		if strings.Contains(c.String(o.Name), ",") {
-			return nil, fmt.Errorf("bad --%s %q: a value cannot have a comma (%s)", o.Name, c.String(o.Name), o.Help)
+		value := optionValue(c, o)
+		if strings.Contains(value, ",") {
+			return nil, fmt.Errorf("bad --%s %q: a value cannot have a comma (%s)", o.Name, value, o.Help)
 		}
-		settings = append(settings, o.Name+"="+c.String(o.Name))
+		settings = append(settings, o.Name+"="+value)
 	}
 	_, err = options.Parse(strings.Join(settings, ","))
 	return settings, err
@@ -87,7 +105,13 @@ func agentOptions(c *cli.Context, defaults ...string) (settings []string, err er
 // withDefault changes what the help gives as a flag's default.
 func withDefault(flags []cli.Flag, name, text string) []cli.Flag {
 	for _, f := range flags {
-		if f, ok := f.(*cli.StringFlag); ok && f.Name == name {
+		if f.Names()[0] != name {
+			continue
+		}
+		switch f := f.(type) {
+		case *cli.StringFlag:
+			f.DefaultText = text
+		case *cli.StringSliceFlag:
 			f.DefaultText = text
 		}
 	}
@@ -99,8 +123,8 @@ type loading bool
 
 const loadAgent, findAgent loading = true, false
 
-// onTarget runs a command on the JVM that its argument names. before may refuse the JVM while it is
-// untouched.
+// onTarget runs a command on the JVM that its argument names. before may refuse the JVM before the agent
+// is loaded.
 func onTarget(c *cli.Context, load loading, before func(*attach.Process) error, do func(context.Context, *attach.Agent) error) error {
 	if c.NArg() != 1 {
 		return fmt.Errorf("%s takes one JVM, by its process id or its main class; jprof ps lists them", c.Command.Name)
@@ -145,7 +169,8 @@ func untilSignal(c *cli.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(c.Context)
 	signals := make(chan os.Signal, 1)
 	// A script's background job ignores SIGINT, but there too it is the way to end a recording.
-	if signal.Notify(signals, unix.SIGTERM, unix.SIGINT); !signal.Ignored(unix.SIGHUP) { // nohup's promise
+	signal.Notify(signals, unix.SIGTERM, unix.SIGINT)
+	if !signal.Ignored(unix.SIGHUP) { // as it is under nohup
 		signal.Notify(signals, unix.SIGHUP)
 	}
 	go func() {
