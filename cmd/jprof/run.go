@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -35,7 +38,8 @@ func run(c *cli.Context) error {
 	}
 	if err := refuseFlags(c, serverFlags(), "needs --push"); err != nil {
 		return err
-	} else if c.IsSet(rotateOption) {
+	}
+	if c.IsSet(rotateOption) {
 		return runRotating(c)
 	}
 	settings, err := agentOptions(c)
@@ -46,26 +50,44 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	l, err := launch.New(settings)
+	l, err := launch.New(settings, filepath.Dir(file.Path()))
 	if err != nil {
 		return err
 	}
 	result, err := l.Run(c.Args().Slice(), c.Duration("wait"))
-	if err == nil {
-		err = saveRun(l, file)
+	if err != nil {
+		l.Folder.Remove()
+		return exitAs(result, err)
 	}
+	saveErr := saveRun(l, file)
+	err = explainRun(c, l, result, saveErr)
 	switch {
 	case result.Survivors:
-		tell("processes that the command started are still running; a JVM among them writes its profile to %s when it ends", l.Dir)
-	case err == nil:
-		_ = os.RemoveAll(l.Dir)
-	case os.Remove(l.Dir) != nil:
-		tell("the profile of each JVM is kept in %s", l.Dir)
+		tell("processes that the command started are still running; a JVM among them writes its profile to %s when it ends", l.Folder.Path)
+	case saveErr != nil && !errors.Is(saveErr, errNoJVM):
+		tell("the profile of each JVM is kept in %s", l.Folder.Path)
+	default:
+		l.Folder.Remove()
 	}
 	return exitAs(result, err)
 }
 
-// exitAs keeps the command's failure, and adds ours only to a success.
+// explainRun looks for what has cost a JVM its profile, or has kept it from starting. The command's
+// status may not show either.
+func explainRun(c *cli.Context, l *launch.Launch, result launch.Result, err error) error {
+	if err != nil && !errors.Is(err, errNoJVM) {
+		return err
+	}
+	if full := l.Folder.CheckRoom(); full != nil && (c.IsSet("push") || !c.IsSet(rotateOption)) {
+		return fmt.Errorf("%w; it filled up during the run, so what the JVMs recorded after that may be missing; set TMPDIR", full)
+	}
+	if err == nil && result.Status == 0 {
+		return nil
+	}
+	return cmp.Or(launch.ArchiveConflict(c.Args().Slice()), err)
+}
+
+// exitAs passes the command's exit status on. Our own error sets the status only if the command succeeded.
 func exitAs(result launch.Result, err error) error {
 	switch {
 	case result.Status == 0:

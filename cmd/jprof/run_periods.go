@@ -31,16 +31,13 @@ func runRotating(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	l, err := launch.Into(pattern, settings)
+	folder := filepath.Dir(probe.Path())
+	l, err := launch.Into(pattern, settings, folder)
 	if err != nil {
 		return err
 	}
-	folder := filepath.Dir(probe.Path())
 	before := periodsIn(folder)
 	result, err := l.Run(c.Args().Slice(), c.Duration("wait"))
-	if result.Survivors {
-		tell("processes that the command started are still running; a JVM among them goes on writing to %s", folder)
-	}
 	written := 0
 	for name := range periodsIn(folder) {
 		if !before[name] {
@@ -51,6 +48,12 @@ func runRotating(c *cli.Context) error {
 		tell("wrote %s to %s; every report takes several files, and adds them up", push.Count(written), folder)
 	} else if err == nil && !result.Survivors {
 		err = errNoJVM
+	}
+	err = explainRun(c, l, result, err)
+	if result.Survivors {
+		tell("processes that the command started are still running; a JVM among them goes on writing to %s", folder)
+	} else {
+		l.Folder.Remove()
 	}
 	return exitAs(result, err)
 }
@@ -66,7 +69,7 @@ func periodsIn(folder string) map[string]bool {
 	return periods
 }
 
-// runPushing never lets the server hold the command up.
+// runPushing sends the periods in the background, so a slow server does not delay the command.
 func runPushing(c *cli.Context) error {
 	if c.IsSet(fileOption) {
 		return errors.New("--push keeps no file; to keep them, use run --rotate " + pushPeriod + " -o FOLDER, with jprof push FOLDER beside it")
@@ -83,13 +86,14 @@ func runPushing(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	folder, err := attach.OpenFolder(l.Dir)
+	folder, err := attach.OpenFolder(l.Folder.Path)
 	var release func(string)
 	if err == nil {
 		release, err = pusher.AddFolder(folder, spool.Options{Remove: true})
 	}
 	if err != nil {
-		return errors.Join(err, os.RemoveAll(l.Dir))
+		l.Folder.Remove()
+		return err
 	}
 	ending, end := context.WithCancel(c.Context)
 	sent := make(chan error)
@@ -100,18 +104,20 @@ func runPushing(c *cli.Context) error {
 		release("")
 	}
 	end()
-	if err = cmp.Or(err, <-sent); pusher.Sent() > 0 {
+	err = cmp.Or(err, <-sent)
+	if pusher.Sent() > 0 {
 		tell("sent %s", push.Count(pusher.Sent()))
 	} else if err == nil && !result.Survivors {
 		err = errNoJVM
 	}
+	err = explainRun(c, l, result, err)
 	switch {
 	case result.Survivors:
-		tell("processes that the command started are still running; to send what a JVM among them records, use jprof push --delete --to URL %s", l.Dir)
-	case len(periodsIn(l.Dir)) > 0:
-		tell("what has not arrived is kept; send it with jprof push --once --delete --to URL %s", l.Dir)
+		tell("processes that the command started are still running; to send what a JVM among them records, use jprof push --delete --to URL %s", l.Folder.Path)
+	case len(periodsIn(l.Folder.Path)) > 0:
+		tell("what has not arrived is kept; send it with jprof push --once --delete --to URL %s", l.Folder.Path)
 	default:
-		_ = os.RemoveAll(l.Dir)
+		l.Folder.Remove()
 	}
 	return exitAs(result, err)
 }

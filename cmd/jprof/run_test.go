@@ -37,7 +37,7 @@ func install(t *testing.T, script string) testscript.Params {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("JAVA_HOME", jdk.Home)
 			env.Setenv("PATH", filepath.Join(jdk.Home, "bin")+":"+env.Getenv("PATH"))
-			return nil
+			return os.Chmod(filepath.Dir(env.WorkDir), 0o755) // root passes over a TMPDIR that other users cannot reach
 		},
 	}
 }

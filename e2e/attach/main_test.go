@@ -69,7 +69,7 @@ func folder(t *testing.T) string {
 	dir, err := os.MkdirTemp("", "jprof-attach-test-")
 	check(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	check(t, os.Chmod(dir, 0o777))
+	check(t, os.Chmod(dir, os.ModeSticky|0o777))
 	return dir
 }
 

@@ -19,6 +19,7 @@ import (
 	"jprof/internal/cli/counters/proc"
 	"jprof/internal/cli/target/attach"
 	"jprof/internal/cli/target/hsperfdata"
+	"jprof/internal/cli/target/scratch"
 )
 
 // Component reads the counters of a live JVM, or adds up those of a command's JVMs.
@@ -42,7 +43,7 @@ func (c Component) List(pid int) []counters.Event {
 }
 
 type source struct {
-	saved string           // the folder where each JVM of a command saves its counters as it ends
+	saved *scratch.Folder  // where each JVM of a command saves its counters as it ends
 	files map[int]*os.File // of the JVMs that have been found
 	data  map[int]hsperfdata.Data
 	err   error // why there is none
@@ -58,14 +59,11 @@ func newSource(target *counters.Target) (_ counters.Source, err error) {
 		}
 		return s, nil
 	}
-	if s.saved, err = os.MkdirTemp("", "jprof-stat-"); err == nil {
-		s.saved, err = filepath.Abs(s.saved)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot make a folder for the JVMs' counters: %w; set TMPDIR", err)
+	if s.saved, err = scratch.New("jprof-stat-"); err != nil {
+		return nil, err
 	}
 	// A JVM may come and go between two looks.
-	target.JavaOptions = append(target.JavaOptions, "-XX:PerfDataSaveFile="+strings.ReplaceAll(s.saved, "%", "%%")+"/%p")
+	target.JavaOptions = append(target.JavaOptions, "-XX:PerfDataSaveFile="+strings.ReplaceAll(s.saved.Path, "%", "%%")+"/%p")
 	return s, nil
 }
 
@@ -82,7 +80,7 @@ func (s *source) find(pid int) error {
 }
 
 func (s *source) Look(root int) ([]counters.Reading, error) {
-	if s.saved != "" {
+	if s.saved != nil {
 		for _, pid := range proc.Tree(root) {
 			if _, known := s.data[pid]; !known && s.files[pid] == nil {
 				_ = s.find(pid) // most are no JVMs, or not yet
@@ -91,12 +89,15 @@ func (s *source) Look(root int) ([]counters.Reading, error) {
 	}
 	for pid, file := range s.files {
 		alive := proc.Alive(pid)
-		if s.read(pid, file); !alive {
+		s.read(pid, file)
+		if !alive {
 			_ = file.Close()
 			delete(s.files, pid)
 		}
 	}
-	s.readSaved()
+	if s.saved != nil {
+		s.readSaved()
+	}
 	if len(s.data) == 0 {
 		return nil, s.err
 	}
@@ -104,11 +105,11 @@ func (s *source) Look(root int) ([]counters.Reading, error) {
 }
 
 func (s *source) readSaved() {
-	entries, _ := os.ReadDir(s.saved) // there is none for a live JVM
+	entries, _ := os.ReadDir(s.saved.Path)
 	for _, entry := range entries {
-		path := filepath.Join(s.saved, entry.Name())
+		path := filepath.Join(s.saved.Path, entry.Name())
 		pid, _ := strconv.Atoi(entry.Name())
-		if file, err := os.Open(path); err == nil {
+		if file, err := s.saved.Open(entry.Name()); err == nil {
 			if s.read(pid, file) {
 				_ = os.Remove(path)
 			}
@@ -133,5 +134,7 @@ func (s *source) Close() {
 	for _, file := range s.files {
 		_ = file.Close()
 	}
-	_ = os.RemoveAll(s.saved)
+	if s.saved != nil {
+		s.saved.Remove()
+	}
 }

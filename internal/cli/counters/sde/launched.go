@@ -2,45 +2,44 @@ package sde
 
 import (
 	"errors"
-	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"jprof/internal/cli/counters"
 	"jprof/internal/cli/target/attach"
+	"jprof/internal/cli/target/scratch"
 	"jprof/internal/shared/control"
 )
 
 // launched is the JVMs of a command. Each announces itself in a folder, and leaves its last values there.
 type launched struct {
 	patterns []string
-	folder   string
+	folder   *scratch.Folder
 	jvms     []*jvm
 	byName   map[string]*jvm
 }
 
 func newLaunched(patterns []string, library string, target *counters.Target) (counters.Set, error) {
-	temp, err := filepath.Abs(os.TempDir())
-	l := &launched{patterns: patterns, byName: map[string]*jvm{}}
-	if err == nil {
-		l.folder, err = os.MkdirTemp(temp, "jprof-stat-")
-	}
-	if err == nil {
-		err = os.WriteFile(filepath.Join(l.folder, control.PatternsFile), []byte(strings.Join(patterns, "\n")), 0o600)
-	}
+	folder, err := scratch.New("jprof-stat-")
 	if err != nil {
-		l.Close()
-		return nil, fmt.Errorf("cannot make a folder for the counters: %w; set TMPDIR", err)
+		return nil, err
 	}
-	target.JavaOptions = append(target.JavaOptions, "-agentpath:"+library+"="+control.CountInto+l.folder)
-	return l, nil
+	list := filepath.Join(folder.Path, control.PatternsFile)
+	// The folder's default ACL would keep it from a JVM of another user.
+	if err := errors.Join(os.WriteFile(list, []byte(strings.Join(patterns, "\n")), 0o600), os.Chmod(list, 0o644)); err != nil {
+		folder.Remove()
+		return nil, err
+	}
+	target.JavaOptions = append(target.JavaOptions, "-agentpath:"+folder.Offer(library)+"="+control.CountInto+folder.Path)
+	return &launched{patterns: patterns, folder: folder, byName: map[string]*jvm{}}, nil
 }
 
 func (*launched) Start(int) {}
 
 func (l *launched) Read(last bool) []counters.Reading {
-	files, _ := os.ReadDir(l.folder) // without the folder, no event is found
+	files, _ := os.ReadDir(l.folder.Path) // without the folder, no event is found
 	for _, file := range files {
 		name := file.Name()
 		if !control.IsSocketName(name) {
@@ -58,7 +57,7 @@ func (l *launched) Read(last bool) []counters.Reading {
 	return merge(l.patterns, l.jvms)
 }
 
-// update looks at the file after the socket, which a JVM closes after it has written that.
+// update asks over the socket first. A JVM that has closed its socket has already written its file.
 func (l *launched) update(j *jvm, name string, last bool) {
 	if j.final {
 		return
@@ -69,19 +68,31 @@ func (l *launched) update(j *jvm, name string, last bool) {
 			j.follow(&attach.Agent{Conn: control.NewConn(conn)})
 		}
 	}
-	if j.ask(l.patterns); j.err == nil {
+	j.ask(l.patterns)
+	if j.err == nil {
 		return
 	}
-	if data, _ := os.ReadFile(filepath.Join(l.folder, name)); len(data) > 0 {
+	if data := l.lastValues(name); len(data) > 0 {
 		j.take(data[1:], true)
 	} else if !last && len(j.values) == 0 {
 		j.err = nil // it may have no socket, and still leave its values
 	}
 }
 
+func (l *launched) lastValues(name string) []byte {
+	const largest = 64 << 20
+	file, err := l.folder.Open(name)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	data, _ := io.ReadAll(io.LimitReader(file, largest))
+	return data
+}
+
 func (l *launched) Close() {
 	for _, j := range l.jvms {
 		j.close()
 	}
-	_ = os.RemoveAll(l.folder)
+	l.folder.Remove()
 }

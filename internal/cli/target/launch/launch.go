@@ -1,5 +1,5 @@
 // Package launch runs a command so that every JVM that it starts loads the agent, and gathers
-// their profiles. It may import only load.
+// their profiles.
 package launch
 
 import (
@@ -13,52 +13,55 @@ import (
 	"github.com/google/pprof/profile"
 
 	"jprof/internal/cli/profile/load"
+	"jprof/internal/cli/target/scratch"
 )
 
 // pidLabel tells the JVMs of a merged profile apart.
 const pidLabel = "pid"
 
-const profileSuffix = ".pb.gz"
+const folderPrefix, profileSuffix = "jprof-run-", ".pb.gz"
 
 // Launch is one run of a command.
 type Launch struct {
-	Dir      string   // where each JVM leaves its profile, if New has made it
-	Withheld []string // variables of our environment that the command does not get
+	Folder   *scratch.Folder // the caller removes it
+	Withheld []string        // variables of our environment that the command does not get
 
 	agentFlag string
 }
 
-// New makes a private folder for the profiles. Options are the agent's, without "file".
-func New(options []string) (*Launch, error) {
-	temp, err := filepath.Abs(os.TempDir())
+// New has each JVM write its profile to Folder. options are the agent's, without "file". Folder is in
+// one of otherPlaces if no temporary folder has room.
+func New(options []string, otherPlaces ...string) (*Launch, error) {
+	folder, err := scratch.New(folderPrefix, otherPlaces...)
 	if err != nil {
 		return nil, err
-	} else if strings.Contains(temp, ",") {
-		return nil, fmt.Errorf("the agent cannot write to %s, because the path has a comma; set TMPDIR to another folder", temp)
-	}
-	dir, err := os.MkdirTemp(temp, "jprof-run-")
-	if err != nil {
-		return nil, fmt.Errorf("cannot make a folder for the profiles: %w; set TMPDIR", err)
 	}
 	// The time keeps two JVMs of a long build apart if they get the same process id.
-	l, err := Into(strings.ReplaceAll(dir, "%", "%%")+"/%p.%t"+profileSuffix, options)
-	if err != nil {
-		_ = os.Remove(dir)
-		return nil, err
-	}
-	l.Dir = dir
-	return l, nil
+	return newLaunch(folder, strings.ReplaceAll(folder.Path, "%", "%%")+"/%p.%t"+profileSuffix, options)
 }
 
-// Into gives every JVM the same pattern for its file.
-func Into(pattern string, options []string) (*Launch, error) {
-	library, err := Library()
+// Into gives every JVM the same pattern for its file. Folder then holds at most a copy of the agent.
+func Into(pattern string, options []string, otherPlaces ...string) (*Launch, error) {
+	folder, err := scratch.New(folderPrefix, otherPlaces...)
 	if err != nil {
 		return nil, err
-	} else if strings.Contains(library, "=") {
-		return nil, fmt.Errorf("a JVM cannot load %s, because the path has an equals sign; move jprof", library)
 	}
-	return &Launch{agentFlag: "-agentpath:" + library + "=" + strings.Join(append(slices.Clone(options), "file="+pattern), ",")}, nil
+	return newLaunch(folder, pattern, options)
+}
+
+func newLaunch(folder *scratch.Folder, pattern string, options []string) (*Launch, error) {
+	library, err := Library()
+	if err == nil {
+		library = folder.Offer(library)
+	}
+	if err == nil && strings.Contains(library, "=") {
+		err = fmt.Errorf("a JVM cannot load %s, because the path has an equals sign; move jprof", library)
+	}
+	if err != nil {
+		folder.Remove()
+		return nil, err
+	}
+	return &Launch{Folder: folder, agentFlag: "-agentpath:" + library + "=" + strings.Join(append(slices.Clone(options), "file="+pattern), ",")}, nil
 }
 
 func (l *Launch) environment() []string {
@@ -68,7 +71,7 @@ func (l *Launch) environment() []string {
 	})
 }
 
-// quote makes one word for HotSpot, which knows both kinds of quotes and no escapes.
+// quote makes one word for HotSpot, which accepts both kinds of quotes and no escapes.
 func quote(word string) string {
 	if !strings.ContainsAny(word, " \t\n\v\f\r'\"") {
 		return word
@@ -78,13 +81,13 @@ func quote(word string) string {
 
 // Profile merges what the JVMs have written, and counts them. It is nil if none has.
 func (l *Launch) Profile() (*profile.Profile, int, error) {
-	names, err := fs.Glob(os.DirFS(l.Dir), "*"+profileSuffix)
+	names, err := fs.Glob(os.DirFS(l.Folder.Path), "*"+profileSuffix)
 	if err != nil || len(names) == 0 {
 		return nil, 0, err
 	}
 	var all []*profile.Profile
 	for _, name := range names {
-		p, err := load.File(filepath.Join(l.Dir, name))
+		p, err := l.read(name)
 		if err != nil || len(names) == 1 {
 			return p, 1, err
 		}
@@ -108,4 +111,19 @@ func (l *Launch) Profile() (*profile.Profile, int, error) {
 	}
 	merged.DurationNanos = end - merged.TimeNanos // they ran side by side, so their lengths do not add up
 	return merged, len(names), nil
+}
+
+func (l *Launch) read(name string) (p *profile.Profile, err error) {
+	file, err := l.Folder.Open(name)
+	var data []byte
+	if err == nil {
+		data, err = load.Contents(file, load.MaxBytes)
+	}
+	if err == nil {
+		p, err = load.Parse(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", filepath.Join(l.Folder.Path, name), err)
+	}
+	return p, nil
 }

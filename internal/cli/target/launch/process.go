@@ -17,9 +17,9 @@ type Result struct {
 }
 
 // Run runs the command on our standard streams and passes signals on to it. When it has ended, Run
-// waits up to patience for what it leaves behind, such as a JVM that is still writing its profile.
+// waits up to timeout for what it leaves behind, such as a JVM that is still writing its profile.
 // It ends no process. Run reaps every child of this process, so call it only from a command.
-func (l *Launch) Run(command []string, patience time.Duration) (Result, error) {
+func (l *Launch) Run(command []string, timeout time.Duration) (Result, error) {
 	// Orphans become our children, so having no child means that no JVM is left.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return Result{Status: 126}, fmt.Errorf("cannot follow the command's processes: %w", err)
@@ -39,7 +39,7 @@ func (l *Launch) Run(command []string, patience time.Duration) (Result, error) {
 		case <-exits:
 			result.Survivors = reap(func(pid, status int) {
 				if pid == cmd.Process.Pid && deadline == nil {
-					result.Status, deadline = status, time.After(patience)
+					result.Status, deadline = status, time.After(timeout)
 				}
 			})
 		case s := <-signals:
