@@ -60,6 +60,7 @@ test-programs: all
 	test build/test -ef "$(TEST_DIR)" || cp build/test/libjprof-hooks.so "$(TEST_DIR)"
 	"$(JDK)/bin/javac" -d "$(TEST_DIR)" $(JAVA_SOURCES)
 	$$($(GO) env CC) -O2 -fomit-frame-pointer -shared -fPIC $(C_FLAGS) -o "$(TEST_DIR)/libnatives.so" testdata/native/natives.c -pthread -ldl
+	$$($(GO) env CC) -O2 -shared -fPIC -Wl,-z,now $(C_FLAGS) -o "$(TEST_DIR)/libtimers.so" testdata/native/timers.c -pthread
 	chmod -R a+rX "$(TEST_DIR)"
 
 demo: all

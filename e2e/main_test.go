@@ -14,7 +14,7 @@ import (
 
 func TestMain(m *testing.M) { jvmtest.Main(m) }
 
-// privileges are the two timers' homes: for root the timer is perf, and without perf it is the sampler.
+// privileges differ in whether perf may add to the ticks and the sampler.
 var privileges = map[string]jvmtest.Privilege{"own user": "", "perf forbidden": jvmtest.Contained}
 
 // run runs a subtest beside others, which also gives the profiler a busy machine to work on.
@@ -64,6 +64,10 @@ func checkClose(t *testing.T, what string, got, want, percent float64) {
 
 func hasComment(p *profile.Profile, prefix string) bool {
 	return slices.ContainsFunc(p.Comments, func(c string) bool { return strings.HasPrefix(c, prefix) })
+}
+
+func usedTimer(p *profile.Profile, timer string) bool {
+	return slices.ContainsFunc(p.Comments, func(c string) bool { return strings.HasPrefix(c, "timer: ") && strings.Contains(c, timer) })
 }
 
 // collectors gives the flags of each collector and object layout that the JDK has.

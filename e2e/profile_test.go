@@ -77,13 +77,6 @@ func TestNames(t *testing.T) {
 	}
 }
 
-// Such a sample has no copy of the thread, so its name is the one that the thread was announced with.
-func TestThreadStartHasItsThreadsName(t *testing.T) {
-	t.Parallel()
-	stacks := shares(jvmtest.Java{Options: "interval=100us"}, "short", "0.7").Run(t).Stacks().With(schema.ThreadStart)
-	atLeast(t, 50, stacks, "are the short threads'", func(s jvmtest.Stack) bool { return s.Thread == "short" })
-}
-
 func TestInlinedMethodsAreLinesOfOneLocation(t *testing.T) {
 	t.Parallel()
 	stacks := jvmtest.Java{Options: "interval=1ms", Args: []string{"Calls", "0.7"}}.Run(t).Stacks()

@@ -80,7 +80,7 @@ func TestMisleadingProgramsAtDefaults(t *testing.T) {
 		t.Skip("make accuracy runs this")
 	}
 	for name, privilege := range privileges {
-		for _, way := range append([]string{"periodic 10000", "chatty", "queue", "seldom"}, misleading...) {
+		for _, way := range append([]string{"periodic 10000", "fixed 1500", "fixed 3500", "bursts", "chatty", "queue", "seldom"}, misleading...) {
 			t.Run(name+"/"+way, func(t *testing.T) {
 				var s split
 				s.add(shares(jvmtest.Java{Privilege: privilege}, way, "8").Run(t))
@@ -93,22 +93,19 @@ func TestMisleadingProgramsAtDefaults(t *testing.T) {
 	}
 }
 
-func TestThreadsThatSwitchOftenLeavePerf(t *testing.T) {
-	jvmtest.Once(t)
-	t.Parallel()
-	p, _ := shares(jvmtest.Java{}, "chatty", "1").Run(t).Profile()
-	if !hasComment(p, "timer: perf, and the sampler") && !hasComment(p, "timer: sampler") {
-		t.Errorf("the comments are %q", p.Comments)
-	}
-}
-
 // At the shortest interval, a timer that rode on the kernel's tick would take a fortieth of the samples.
 func TestShortInterval(t *testing.T) {
 	jvmtest.Once(t)
-	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
-		stacks := shares(jvmtest.Java{Options: "interval=100us", Privilege: privilege}, "split", "1").Run(t).Stacks().With("Shares.alternate")
-		if each := stacks.CPU() / stacks.Sum("samples"); !(each < 500e3) {
-			t.Errorf("a sample stands for %.0f us", each/1e3)
-		}
-	})
+	for timer, java := range map[string]jvmtest.Java{
+		"sampler": {Options: "interval=100us", Privilege: jvmtest.Contained}, "perf": {Options: "interval=100us,timer=perf"},
+	} {
+		t.Run(timer, func(t *testing.T) {
+			jvmtest.Need(t, timer != "perf" || os.Geteuid() == 0, "root, for perf")
+			p, stacks := shares(java, "split", "1").Run(t).Profile()
+			stacks = stacks.With("Shares.alternate")
+			if each := stacks.CPU() / stacks.Sum("samples"); !(each < 500e3) || !usedTimer(p, timer) {
+				t.Errorf("a sample stands for %.0f us, and the comments are %q", each/1e3, p.Comments)
+			}
+		})
+	}
 }

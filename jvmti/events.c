@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 JavaVM *jprof_vm;
 jvmtiEnv *jprof_jvmti;
@@ -31,9 +29,9 @@ static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *env, jthread thread
     }
     jprof_GetThreadInfo(thread, &info);
     struct jprof_new_thread started = {
-        .id = (int32_t)syscall(SYS_gettid),
+        .id = jprof_own_id(),
         .kind = JPROF_JAVA,
-        .origin = JPROF_STARTED,
+        .origin = JPROF_ATTACHED,
         .vm = jprof_layout.known ? (uintptr_t)env - jprof_layout.env : 0,
         .ref = engine->wants_references ? (uintptr_t)jprof_NewGlobalRef(env, thread) : 0,
         .java_id = (uint64_t)jprof_java_id(env, thread),
@@ -45,8 +43,17 @@ static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *env, jthread thread
 // Runs even when Go is dead: the thread's JavaThread is about to be freed.
 static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
     (void)jvmti, (void)env, (void)thread;
-    if (jprof_current_engine() != NULL && !jprof_on_go_thread()) {
-        jprof_thread_end((int32_t)syscall(SYS_gettid));
+    if (!jprof_on_go_thread()) {
+        jprof_thread_end();
+    }
+}
+
+// This comes before the first call into a JNI library, which may start threads of its own.
+static void JNICALL on_bind(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jmethodID method, void *address,
+                            void **replacement) {
+    (void)jvmti, (void)env, (void)thread, (void)method, (void)address, (void)replacement;
+    if (!jprof_go_dead) {
+        jprof_follow_new_threads();
     }
 }
 
@@ -106,9 +113,13 @@ bool jprof_jvmti_open(JavaVM *vm, jvmtiEventVMInit on_init, jvmtiEventVMDeath on
         .GarbageCollectionStart = on_pause_start,
         .GarbageCollectionFinish = on_pause_end,
         .DynamicCodeGenerated = on_code,
+        .NativeMethodBind = on_bind,
     };
+    jvmtiCapabilities capabilities = {.can_generate_native_method_bind_events = 1};
     return (*vm)->GetEnv(vm, (void **)&jprof_jvmti, JVMTI_VERSION_1_2) == JNI_OK &&
            (*jprof_jvmti)->SetEventCallbacks(jprof_jvmti, &callbacks, sizeof callbacks) == JVMTI_ERROR_NONE &&
+           (*jprof_jvmti)->AddCapabilities(jprof_jvmti, &capabilities) == JVMTI_ERROR_NONE &&
+           jprof_SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_NATIVE_METHOD_BIND) == JVMTI_ERROR_NONE &&
            jprof_SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_VM_INIT) == JVMTI_ERROR_NONE &&
            jprof_SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_VM_DEATH) == JVMTI_ERROR_NONE;
 }

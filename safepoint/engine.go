@@ -1,7 +1,6 @@
 // Package safepoint is the engine of partial safepoints (Hofer, Gnedt and Mössenböck, ICPE 2015) on a
 // stock JVM. At each tick it stops a few of the threads that are running, one at a time, through
 // HotSpot's thread-local handshakes. It uses no signals, and sees a thread only where it polls.
-// It may import jvmti, capture, recording and what they do.
 package safepoint
 
 /*
@@ -16,6 +15,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -24,7 +24,6 @@ import (
 	"jprof/internal/injvm/running"
 	"jprof/internal/injvm/shim"
 	"jprof/internal/shared/options"
-	"jprof/internal/shared/schema"
 	"jprof/jvmti"
 )
 
@@ -79,7 +78,7 @@ func Start(c options.Config, to *recording.Recording, unknown error) (*Engine, e
 }
 
 func (e *Engine) prepare(c options.Config, to *recording.Recording, unknown error) {
-	if e.stacks == options.CopyStacks {
+	if e.stacks == options.CopyStacks || e.stacks == options.AutoStacks {
 		if cause := e.whyNotCopy(unknown); cause != nil {
 			e.stacks, e.note = options.JVMTIStacks, fmt.Sprintf("taking stacks at safepoints through JVMTI, because %v", cause)
 			shim.Say("%s", e.note)
@@ -114,17 +113,11 @@ func (e *Engine) tick(span time.Duration) {
 	e.running = e.running[:0]
 	e.picker.Tick(span, func(slot int, estimate time.Duration) {
 		t := capture.Thread(slot)
-		if thread := jvmti.Thread(t.Ref()); t.Kind() != schema.JavaThread || t.Ended() || thread == 0 {
-			t.NotJava(e.picker.Charge(slot, estimate))
-		} else {
+		if thread := jvmti.Thread(t.Ref()); thread != 0 {
 			e.running = append(e.running, target{t, thread, estimate})
 		}
 	})
-	chosen := choose(e.running, e.most)
-	for i, t := range chosen {
-		chosen[i].weight = e.picker.Charge(int(t.slot), t.weight)
-	}
-	if len(chosen) > 0 {
+	if chosen := choose(e.running, e.most); len(chosen) > 0 {
 		e.env.Scoped(func() { e.sample(chosen) })
 	}
 }
@@ -140,16 +133,22 @@ func choose(threads []target, k int) []target {
 }
 
 func (e *Engine) sample(chosen []target) {
-	if e.tracer != nil {
-		e.tracer.sample(chosen, e.mounts)
-		return
-	}
-	for _, t := range chosen {
-		// Suspending a carrier does not stop the virtual thread on it.
-		thread := cmp.Or(e.mounts.On(t.thread), t.thread)
-		if !C.jprof_pause_and_copy(C.uintptr_t(thread), C.uint16_t(t.slot), C.int64_t(t.weight)) {
+	chosen = slices.DeleteFunc(chosen, func(t target) bool {
+		if e.stacks != options.CopyStacks && e.stacks != options.AutoStacks {
+			return false
+		}
+		// Suspending a carrier does not stop the virtual thread on it. For JVMTI, one that unmounts would stop all threads.
+		mounted := e.mounts.On(t.thread)
+		if e.stacks == options.AutoStacks && mounted == 0 && !e.tracer.skipDeep(t.slot) {
+			return false
+		}
+		if !C.jprof_pause_and_copy(C.uintptr_t(cmp.Or(mounted, t.thread)), C.uint16_t(t.slot), C.int64_t(t.weight)) {
 			t.slot.Unreached(t.weight)
 		}
+		return true
+	})
+	if len(chosen) > 0 {
+		e.tracer.sample(chosen, e.mounts)
 	}
 }
 
@@ -159,8 +158,11 @@ func (e *Engine) dropRetired() {
 	}
 }
 
-// Tend has nothing to do: the engine's own goroutine does all.
-func (*Engine) Tend() {}
+// Poll has nothing to do: the engine's own goroutine does all.
+func (*Engine) Poll() {}
+
+// Adapt has nothing to do either.
+func (*Engine) Adapt([]recording.Usage, time.Duration) {}
 
 // Stop returns when no thread is suspended any more, and the engine's own has left the JVM.
 func (e *Engine) Stop() {

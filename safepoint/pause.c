@@ -2,18 +2,7 @@
 
 #include "../jvmti/calls.h"
 
-static void watch(uint16_t slot, int64_t spent, uint32_t flag) {
-    // A thread's start is too short to list. What a late-found thread has missed is not.
-    if (flag == JPROF_BEFORE_FOUND && spent > 0) {
-        jprof_capture_marker(slot, spent, flag);
-    }
-}
-
-static void unwatch(uint16_t slot) {
-    (void)slot;
-}
-
-const struct jprof_engine jprof_safepoint_engine = {.watch = watch, .unwatch = unwatch, .wants_references = true};
+const struct jprof_engine jprof_safepoint_engine = {.wants_references = true};
 
 // All three steps are one C call, so no pause or failure of Go's can leave the thread suspended.
 bool jprof_pause_and_copy(uintptr_t thread, uint16_t slot, int64_t weight) {

@@ -38,6 +38,7 @@ type merged struct {
 	frames []jvmti.Frame
 	nodes  []cct.Node
 	folds  int
+	skips  int // samples that have been left to a copy
 }
 
 // The caches start afresh past this many frames, or threads.
@@ -53,6 +54,18 @@ func newTracer(env jvmti.Env, to *recording.Recording, global bool) *tracer {
 
 func (t *tracer) forget() {
 	t.methods, t.ids, t.previous = map[uintptr]method{}, map[jvmti.Frame]frames.ID{}, map[capture.Thread]*merged{}
+}
+
+// skipDeep reports whether a thread's last trace was so deep that a copy stops it for less long, although a suspended
+// thread has to sleep and be woken. Every so often it says no, so that the depth is measured again.
+func (t *tracer) skipDeep(slot capture.Thread) bool {
+	const deep, measureEvery = 400, 32
+	last := t.previous[slot]
+	if last == nil || len(last.frames) < deep {
+		return false
+	}
+	last.skips++
+	return last.skips%measureEvery != 0
 }
 
 func (t *tracer) sample(chosen []target, mounts jvmti.Mounts) {
@@ -73,7 +86,7 @@ func (t *tracer) sample(chosen []target, mounts jvmti.Mounts) {
 			chosen[i].slot.Unreached(chosen[i].weight)
 			continue
 		}
-		t.to.Traced(t.env.Name(threads[i]), kinds[i], labels[i], chosen[i].weight, func(table *frames.Table, tree *cct.Tree) (cct.Node, int, int) {
+		t.to.Traced(int(chosen[i].slot), t.env.Name(threads[i]), kinds[i], labels[i], chosen[i].weight, func(table *frames.Table, tree *cct.Tree) (cct.Node, int, int) {
 			leaf, reused := t.merge(chosen[i].slot, trace, table, tree)
 			return leaf, len(trace), reused
 		})
@@ -107,10 +120,12 @@ func (t *tracer) merge(slot capture.Thread, trace []jvmti.Frame, table *frames.T
 	last := cmp.Or(t.previous[slot], &merged{})
 	slices.Reverse(trace)
 	if len(trace) >= stacktrace.MaxDepth {
-		leaf, last = tree.Child(leaf, table.Named(frames.Marker, schema.Truncated)), &merged{}
-	} else {
-		t.previous[slot] = last
+		leaf = tree.Child(leaf, table.Named(frames.Marker, schema.Truncated))
 	}
+	if (len(trace) >= stacktrace.MaxDepth) != (len(last.frames) >= stacktrace.MaxDepth) {
+		last.frames = nil // it has another root
+	}
+	t.previous[slot] = last
 	for last.folds == tree.Folds() && reused < min(len(trace), len(last.frames)) && trace[reused] == last.frames[reused] {
 		leaf = last.nodes[reused]
 		reused++

@@ -6,6 +6,7 @@ import java.nio.channels.Pipe;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * Splits its CPU time between the methods first and second, in a way that misleads other profilers,
@@ -36,6 +37,12 @@ public class Shares {
                 break;
             case "periodic":
                 periodic(end, Long.parseLong(args[2]) * 1000);
+                break;
+            case "fixed":
+                Work.join(Work.start("job", () -> fixedRate(end, Long.parseLong(args[2]) * 1000)));
+                break;
+            case "bursts":
+                bursts(end);
                 break;
             case "kernel":
                 try (FileInputStream in = new FileInputStream("/dev/zero")) {
@@ -162,6 +169,33 @@ public class Shares {
             Work.measure("first", () -> first(() -> spinUntil(start + period / 5)));
             Work.measure("second", () -> second(() -> spinUntil(start + period)));
         }
+    }
+
+    /** A job of a millisecond begins at an offset into every 20 ms of the wall clock. A quarter of it is the first part. */
+    static void fixedRate(long end, long offset) {
+        long period = 20_000_000;
+        while (Work.before(end)) {
+            long now = System.nanoTime();
+            long start = now - Math.floorMod(now - offset, period) + period;
+            while (Work.before(start)) {
+                LockSupport.parkNanos(start - System.nanoTime());
+            }
+            Work.measure("first", () -> first(() -> spinUntil(Work.after(0.00025))));
+            Work.measure("second", () -> second(() -> spinUntil(Work.after(0.00075))));
+        }
+    }
+
+    /** Threads rest for a while, and then do both parts. A thread that has to give up its core does so at a system call. */
+    static void bursts(long end) {
+        Thread[] threads = new Thread[4];
+        Arrays.setAll(threads, i -> Work.start("bursts-" + i, () -> {
+            while (Work.before(end)) {
+                LockSupport.parkNanos(ThreadLocalRandom.current().nextInt(8_000_000));
+                Work.measure("first", () -> first(() -> Work.spin(700_000)));
+                Work.measure("second", () -> second(() -> Work.spin(2_100_000)));
+            }
+        }));
+        Work.join(threads);
     }
 
     static void spin(int steps) {

@@ -2,11 +2,9 @@
 #include "api.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 // The order of Region.java.
@@ -41,9 +39,7 @@ static void open_events(struct meter *m) {
             continue;
         }
         errno = EMFILE; // most descriptors are the application's
-        m->fd[i] = ++descriptors <= files.rlim_cur / 4
-                       ? (int)syscall(SYS_perf_event_open, event->attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)
-                       : -1;
+        m->fd[i] = ++descriptors <= files.rlim_cur / 4 ? jprof_open_perf_event(event->attr, 0) : -1;
         if (m->fd[i] >= 0) {
             m->open |= 1U << i;
         } else {

@@ -53,7 +53,7 @@ uint32_t jprof_next_executing(uint32_t slot, uint32_t end) {
     return slot;
 }
 
-void jprof_glance(uint64_t *glances, uint32_t slots) {
+void jprof_hash_states(uint64_t *hashes, uint32_t slots) {
     const struct jprof_layout *l = &jprof_layout;
     for (uint32_t slot = 0; slot < slots; slot++) {
         const char *next = ahead_of(slot);
@@ -61,11 +61,11 @@ void jprof_glance(uint64_t *glances, uint32_t slots) {
         __builtin_prefetch(next + l->allocation_top);
         __builtin_prefetch(next + l->state);
         uintptr_t vm = jprof_threads.slot[slot].vm;
-        glances[slot] = 0;
+        hashes[slot] = 0;
         if (vm != 0) {
             uint64_t mix =
                 member(vm, l->anchor) * 31 + member(vm, l->anchor + 8) * 1021 + member(vm, l->allocation_top);
-            glances[slot] = mix << 8 | (uint8_t)member(vm, l->state);
+            hashes[slot] = mix << 8 | (uint8_t)member(vm, l->state);
         }
     }
 }
@@ -99,10 +99,6 @@ bool jprof_capture_weight(uint16_t slot, struct jprof_charge charge) {
     sample->name_size = sample->labels_size = sample->detail_size = sample->stack_size = 0;
     jprof_commit(&sample->record);
     return true;
-}
-
-void jprof_capture_marker(uint16_t slot, int64_t weight, uint32_t flags) {
-    jprof_capture_weight(slot, (struct jprof_charge){.weight = weight, .flags = (uint16_t)flags});
 }
 
 static bool capture_lost(uint16_t slot, struct jprof_charge charge) {
@@ -189,11 +185,17 @@ static bool bound(struct jprof_sample *draft, uintptr_t vm, uint64_t sp) {
     return sp < draft->base && draft->base - sp <= member(vm, jprof_layout.stack_size);
 }
 
+uint64_t jprof_stack_in_use(uint16_t slot, const void *context) {
+    struct jprof_sample draft;
+    uintptr_t vm = jprof_threads.slot[slot].vm;
+    memcpy(draft.context, &((const ucontext_t *)context)->uc_mcontext, sizeof(uint64_t[JPROF_REGISTERS]));
+    return vm != 0 && bound(&draft, vm, draft.context[SP]) ? draft.base - draft.low : 0;
+}
+
 void jprof_capture_self(uint16_t slot, struct jprof_charge charge, const void *context,
                         const struct jprof_detail *detail) {
     struct jprof_sample draft = {.charge = charge};
     draft.charge.flags = JPROF_INTERRUPTED;
-    jprof_allow_faults(context);
     memcpy(draft.context, &((const ucontext_t *)context)->uc_mcontext, sizeof(uint64_t[JPROF_REGISTERS]));
     jprof_load(draft.context[PC], &draft.code);
     uint64_t sp = draft.context[SP];

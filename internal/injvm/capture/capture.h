@@ -11,11 +11,12 @@
 
 enum {
     JPROF_RING_SIZE = 16 << 20,
+    JPROF_WAKE_MARK = 2 << 20,
     JPROF_MAX_RINGS = 8,
     JPROF_RECORD_ALIGN = 64
 };
 
-// sample.Event and sample.Activity explain these.
+// sample.Event, sample.Activity, sample.Timer and sample.Moment explain these.
 enum jprof_event {
     JPROF_CPU,
     JPROF_WALL,
@@ -33,11 +34,24 @@ enum jprof_activity {
     JPROF_WAITING,
     JPROF_ENTERING
 };
+enum jprof_timer {
+    JPROF_OTHER_TIMER,
+    JPROF_RANDOM,
+    JPROF_TICK,
+    JPROF_TICK_IN_JAVA,
+    JPROF_TICK_IN_SYSCALL
+};
+enum jprof_moment {
+    JPROF_FIRST,
+    JPROF_LATER,
+    JPROF_LAST
+};
 
 enum jprof_record_type {
     JPROF_PADDING,
     JPROF_SAMPLE,
-    JPROF_THREAD
+    JPROF_THREAD,
+    JPROF_CLOCK
 };
 
 struct jprof_record {
@@ -60,6 +74,7 @@ struct jprof_rings {
     uint64_t secret; // a whole record's stamp is this, exclusive-or its offset
     _Atomic int64_t lost_samples[JPROF_EVENTS], lost_weight[JPROF_EVENTS];
     _Atomic uint32_t awake;
+    _Atomic uint32_t wake_mark; // a ring with this many unread bytes wakes the reader
 };
 
 extern struct jprof_rings jprof_rings;
@@ -67,8 +82,11 @@ extern struct jprof_rings jprof_rings;
 // Returns NULL if the ring is full. Small records still fit when large ones no longer do.
 struct jprof_record *jprof_reserve(uint16_t slot, uint16_t type, uint64_t size);
 void jprof_commit(struct jprof_record *record);
+// The unread bytes in this thread's ring.
+uint32_t jprof_backlog(uint16_t slot);
 void jprof_wake(void);
-void jprof_sleep(int64_t nanoseconds);
+// Returns after the time, on jprof_wake, or once a ring has this many unread bytes.
+void jprof_sleep(int64_t nanoseconds, uint32_t bytes);
 
 // threads.c: a slot for each thread of the process.
 
@@ -90,6 +108,8 @@ struct jprof_thread {
     _Atomic uintptr_t vm;  // its JavaThread; 0 if it has none, or the VM's layout is unknown
     _Atomic uintptr_t ref; // a JNI reference to its Thread, if the engine wants one
     _Atomic int64_t ended; // its CPU time when it left the JVM, or 0
+    _Atomic bool exited;   // its last CPU time has been reported, and it has no timers
+    int64_t reported;      // the CPU time in its latest clock record
     _Atomic uint64_t java_id;
     uint64_t mounted_id; // this and the class are of the virtual thread that was last seen on it
     uint32_t mounted_class;
@@ -102,16 +122,16 @@ struct jprof_threads {
     struct jprof_thread slot[JPROF_MAX_THREADS];
     _Atomic uint32_t count; // slots that have ever been used
     _Atomic uint32_t changes;
-    _Atomic uint32_t changed[JPROF_CHANGES]; // the latest slots whose thread has begun or ended
+    _Atomic uint32_t changed[JPROF_CHANGES]; // the latest slots whose thread has been announced
 };
 
 extern struct jprof_threads jprof_threads;
 
-// How a thread came to our notice, which decides what becomes of the CPU time that it has used.
+// How a thread came to our notice.
 enum jprof_origin {
-    JPROF_PRESENT,
-    JPROF_STARTED,
-    JPROF_FOUND
+    JPROF_FOUND,    // by another thread
+    JPROF_ATTACHED, // it has entered the JVM, and may have run for long before
+    JPROF_CREATED   // it has just begun, so all of its CPU time is the recording's
 };
 
 struct jprof_new_thread {
@@ -121,9 +141,9 @@ struct jprof_new_thread {
     uint64_t java_id;
 };
 
-// The engine's part in a thread's life. spent is CPU time that no timer has seen.
+// Starts and stops a thread's timers. An engine without any leaves both NULL.
 struct jprof_engine {
-    void (*watch)(uint16_t slot, int64_t spent, uint32_t flag);
+    void (*watch)(uint16_t slot);
     void (*unwatch)(uint16_t slot);
     bool wants_references;
 };
@@ -135,23 +155,56 @@ void jprof_close_table(void);
 // Returns NULL while the table is closed.
 const struct jprof_engine *jprof_current_engine(void);
 void jprof_thread_add(struct jprof_new_thread thread, const char *name);
-void jprof_thread_end(int32_t id);
+// The calling thread leaves the JVM.
+void jprof_thread_end(void);
+// The calling thread is about to exit. Reports its last CPU time, and its name if it is not Java's.
+void jprof_thread_exit(void);
+// Writes a clock record for each thread that has run since its last one.
+void jprof_report_clocks(void);
+// Gives every thread new timers.
+void jprof_restart_timers(void);
 // Frees a slot that still has this serial.
 void jprof_thread_free(uint16_t slot, uint32_t serial);
 // Returns a reference that the table no longer holds, or 0. Only the one thread that uses references
 // may delete them.
 uintptr_t jprof_take_retired(void);
-// Returns the calling thread's slot, or -1. Not for signal handlers.
+// Returns the calling thread's slot, or -1.
 int jprof_own_slot(void);
+int32_t jprof_own_id(void);
 int64_t jprof_now(void);
 int64_t jprof_thread_cpu(int32_t id);
-clockid_t jprof_thread_clock(int32_t id);
+
+// A thread has three CPU clocks. The first two advance by a whole tick at each tick that finds it running.
+enum jprof_clock {
+    JPROF_ALL_TICKS,
+    JPROF_USER_TICKS,
+    JPROF_EXACT
+};
+clockid_t jprof_thread_clock(int32_t id, enum jprof_clock clock);
+// Returns -1 on failure.
+int64_t jprof_read_clock(clockid_t clock);
 
 struct jprof_thread_record {
     struct jprof_record record;
     uint64_t kind; // a whole word, so that the name begins at the struct's size
     char name[];
 };
+
+struct jprof_clock_record {
+    struct jprof_record record;
+    int64_t cpu;
+    uint8_t moment;
+};
+
+// Returns the descriptor of a perf event on a thread, which is the caller's for 0, or -1.
+int jprof_open_perf_event(const void *attr, int32_t id);
+
+// lifetime.c: the start and the exit of threads that the JVM does not announce.
+
+// Makes the threads that any loaded library creates from now on add themselves to the table.
+void jprof_follow_new_threads(void);
+// Makes the calling thread run jprof_thread_exit when it exits.
+void jprof_follow_exit(void);
 
 // capture.c: samples.
 
@@ -181,15 +234,11 @@ enum jprof_sample_flag {
     JPROF_TRUNCATED = 1 << 2,
     JPROF_WIDE_NAME = 1 << 3, // UTF-16, not Latin-1
     JPROF_NAMED = 1 << 4,
-    JPROF_UNMOUNTED = 1 << 6,
-    JPROF_COARSE = 1 << 5, // a sample with no weight may later supply its native frames
+    JPROF_UNMOUNTED = 1 << 5,
     // A sample with one of these has no stack.
     JPROF_LOST = 1 << 8,
-    JPROF_BEFORE_START = 1 << 9,
-    JPROF_BEFORE_FOUND = 1 << 10,
-    JPROF_UNREACHED = 1 << 11,
-    JPROF_NOT_JAVA = 1 << 12,
-    JPROF_MISSED = 1 << 13,
+    JPROF_UNREACHED = 1 << 9,
+    JPROF_NOT_SAMPLED = 1 << 10,
 };
 
 enum {
@@ -202,10 +251,11 @@ struct jprof_charge {
     int64_t weight, actual, allocated;
     uintptr_t ref;
     uint16_t flags;
-    uint8_t event, activity;
+    uint8_t event, activity, timer;
+    bool spare;
 };
 
-// The kernel's records, in the one or two pieces that its ring holds them in, or a class's signature.
+// A class's signature.
 struct jprof_detail {
     const char *piece[2];
     uint32_t size[2];
@@ -236,7 +286,9 @@ bool jprof_is_executing(uint16_t slot);
 // Returns the first such slot from this one on, or end.
 uint32_t jprof_next_executing(uint32_t slot, uint32_t end);
 // Gives each slot a number that most likely changes if its thread runs Java code, with its state in the low byte.
-void jprof_glance(uint64_t *glances, uint32_t slots);
+void jprof_hash_states(uint64_t *hashes, uint32_t slots);
+// The bytes of stack that a sample of a Java thread would copy from this context, or 0.
+uint64_t jprof_stack_in_use(uint16_t slot, const void *context);
 int64_t jprof_allocated(uint16_t slot);
 bool jprof_is_entering_monitor(uint16_t slot);
 // Copies the calling thread, from its signal handler.
@@ -251,8 +303,6 @@ struct jprof_record *jprof_capture_unmounted(struct jprof_charge charge, const u
                                              const uintptr_t *continuation);
 // Writes a sample without a stack. Returns false if even that found no room.
 bool jprof_capture_weight(uint16_t slot, struct jprof_charge charge);
-// Writes a CPU sample that has a marker for its stack.
-void jprof_capture_marker(uint16_t slot, int64_t weight, uint32_t flags);
 uint64_t jprof_unloads(void);
 
 // labels.c: what the Java API has set.

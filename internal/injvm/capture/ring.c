@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 enum {
-    WAKE_MARK = 2 << 20,
+    SHORTEST_SLEEP = 1000 * 1000, // in which a writer can finish the record that is left unread
     SMALL_RECORD = 1 << 10,
     LARGE_LIMIT = JPROF_RING_SIZE - (2 << 20), // the rest is for small records
 };
 
-struct jprof_rings jprof_rings;
+struct jprof_rings jprof_rings = {.wake_mark = JPROF_WAKE_MARK};
 
 // A thread always writes to the same ring, so its records stay in order.
 static struct jprof_ring *ring_of(uint16_t slot) {
@@ -49,11 +49,15 @@ struct jprof_record *jprof_reserve(uint16_t slot, uint16_t type, uint64_t size) 
     return record;
 }
 
+uint32_t jprof_backlog(uint16_t slot) {
+    uint64_t cursors = atomic_load(&ring_of(slot)->cursors);
+    return (uint32_t)(cursors >> 32) - (uint32_t)cursors;
+}
+
 void jprof_commit(struct jprof_record *record) {
-    struct jprof_ring *ring = ring_of(record->slot);
-    stamp(ring, record);
-    uint64_t cursors = atomic_load(&ring->cursors);
-    if ((uint32_t)(cursors >> 32) - (uint32_t)cursors >= WAKE_MARK) {
+    uint16_t slot = record->slot; // once it has its stamp, the record is the reader's
+    stamp(ring_of(slot), record);
+    if (jprof_backlog(slot) >= jprof_rings.wake_mark) {
         jprof_wake();
     }
 }
@@ -65,8 +69,15 @@ void jprof_wake(void) {
 }
 
 // A wake that comes while the reader is busy ends its next sleep at once.
-void jprof_sleep(int64_t nanoseconds) {
+void jprof_sleep(int64_t nanoseconds, uint32_t bytes) {
+    jprof_rings.wake_mark = bytes;
+    for (uint16_t ring = 0; ring < jprof_rings.count; ring++) {
+        if (jprof_backlog(ring) >= bytes) {
+            nanoseconds = nanoseconds < SHORTEST_SLEEP ? nanoseconds : SHORTEST_SLEEP;
+        }
+    }
     struct timespec timeout = {nanoseconds / 1000000000, nanoseconds % 1000000000};
     syscall(SYS_futex, &jprof_rings.awake, FUTEX_WAIT_PRIVATE, 0, &timeout, NULL, 0);
+    jprof_rings.wake_mark = JPROF_WAKE_MARK;
     atomic_store(&jprof_rings.awake, 0);
 }

@@ -1,6 +1,5 @@
 // Package capture is what happens on a sampled thread, and the way from there to Go. Its C half keeps
-// the table of threads and copies a thread's state into a ring. Its Go half reads both. It may import
-// hotspot, running, sample, schema, shim and tasks.
+// the table of threads and copies a thread's state into a ring. Its Go half reads both.
 package capture
 
 /*
@@ -10,7 +9,6 @@ package capture
 import "C"
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -21,6 +19,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	_ "jprof/internal/injvm/shim" // the C half calls its guarded reads
 	"jprof/internal/unwind/sample"
 )
 
@@ -31,6 +30,9 @@ var rings = &C.jprof_rings
 
 // memory holds the rings. It is never unmapped, since a signal may arrive at any time.
 var memory []byte
+
+// furthest is the highest offset that has been read in each ring.
+var furthest [C.JPROF_MAX_RINGS]uint32
 
 // Open prepares the rings. Only the pages that get used take memory.
 func Open() error {
@@ -60,18 +62,35 @@ func Touch() {
 	}
 }
 
-// Release gives the rings' pages back to the kernel, once the table is closed and they are drained.
-func Release() { _ = unix.Madvise(memory, unix.MADV_DONTNEED) }
+// closed is the cursors of a full ring, which no writer enters.
+const closed = ringSize << 32
 
-// Resident is the memory that the rings take, in bytes.
-func Resident() int {
-	pages := make([]byte, len(memory)/os.Getpagesize())
-	_, _, _ = unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&memory[0])), uintptr(len(memory)), uintptr(unsafe.Pointer(&pages[0])))
-	return bytes.Count(pages, []byte{1}) * os.Getpagesize()
+// Release gives the rings' pages back to the kernel, once the table is closed and they are drained.
+func Release() {
+	// A late writer may be in the middle of a record, whose header the next reader needs.
+	for i := range int(rings.count) {
+		cursors := (*atomic.Uint64)(unsafe.Pointer(&rings.ring[i].cursors))
+		if cursors.CompareAndSwap(0, closed) {
+			_ = unix.Madvise(memory[i*ringSize:][:ringSize], unix.MADV_DONTNEED)
+			cursors.Store(0)
+			furthest[i] = 0
+		}
+	}
+}
+
+// Resident is the memory that the rings take, in bytes, apart from a backlog's.
+func Resident() (bytes int) {
+	for _, end := range furthest {
+		bytes += int(min(end, usualUse))
+	}
+	return bytes
 }
 
 // Sleep returns after d, or sooner if a ring fills, a collection starts or Wake is called.
-func Sleep(d time.Duration) { C.jprof_sleep(C.int64_t(d)) }
+func Sleep(d time.Duration) { C.jprof_sleep(C.int64_t(d), C.JPROF_WAKE_MARK) }
+
+// SleepUntilRecord is a Sleep that any record ends.
+func SleepUntilRecord(d time.Duration) { C.jprof_sleep(C.int64_t(d), 1) }
 
 // Wake ends the present Sleep, or the next.
 func Wake() { C.jprof_wake() }
@@ -81,10 +100,13 @@ type Reader interface {
 	// NextRound comes before a batch of records, after all of them were begun.
 	NextRound()
 	Thread(slot int, kind, name string)
+	// Clock gives a reading of a thread's CPU clock. The last one is negative if the thread was gone by then.
+	Clock(slot int, cpu time.Duration, at sample.Moment)
 	Sample(*sample.Record)
 }
 
-// Drain passes on every whole record. It reports false if one was still being written.
+// Drain passes on every whole record. It reports false if one was still being written. Only one goroutine at a time
+// may call it, Release or Resident.
 func Drain(to Reader) (whole bool) {
 	// Records that arrive during a pass get another, so that the ring empties and can be rewound.
 	const passes = 3
@@ -95,6 +117,7 @@ func Drain(to Reader) (whole bool) {
 			now := cursors.Load()
 			if head, tail := uint32(now>>32), uint32(now); head != tail {
 				to.NextRound()
+				furthest[i] = max(furthest[i], min(head, ringSize))
 				whole = drain(memory[i*ringSize:][:ringSize], cursors, tail, head, to) && whole
 			}
 		}
@@ -120,6 +143,9 @@ func drain(ring []byte, cursors *atomic.Uint64, tail, head uint32, to Reader) bo
 		case C.JPROF_THREAD:
 			thread := (*C.struct_jprof_thread_record)(unsafe.Pointer(record))
 			to.Thread(int(record.slot), kindNames[thread.kind], unix.ByteSliceToString(body[C.sizeof_struct_jprof_thread_record:]))
+		case C.JPROF_CLOCK:
+			clock := (*C.struct_jprof_clock_record)(unsafe.Pointer(record))
+			to.Clock(int(record.slot), time.Duration(clock.cpu), sample.Moment(clock.moment))
 		}
 		tail += uint32(record.size)
 		stamp.Store(0)

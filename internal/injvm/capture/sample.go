@@ -14,12 +14,9 @@ import (
 
 // markers names the samples that have a weight and no stack.
 var markers = map[C.uint16_t]string{
-	C.JPROF_LOST:         schema.Lost,
-	C.JPROF_BEFORE_START: schema.ThreadStart,
-	C.JPROF_BEFORE_FOUND: schema.Unresolved("before the thread was found"),
-	C.JPROF_NOT_JAVA:     schema.NotJava,
-	C.JPROF_UNREACHED:    schema.Unresolved("thread not stopped"),
-	C.JPROF_MISSED:       schema.Unresolved("short bursts of idle threads"),
+	C.JPROF_LOST:        schema.Lost,
+	C.JPROF_UNREACHED:   schema.Unresolved("thread not stopped"),
+	C.JPROF_NOT_SAMPLED: schema.NotSampled,
 }
 
 func decode(s *sample.Record, record []byte) {
@@ -28,21 +25,18 @@ func decode(s *sample.Record, record []byte) {
 	*s = sample.Record{
 		Slot: int(c.record.slot), Event: sample.Event(c.charge.event), Activity: sample.Activity(c.charge.activity),
 		Weight: int64(c.charge.weight), Actual: int64(c.charge.actual), Allocated: int64(c.charge.allocated),
-		Ref: uintptr(c.charge.ref), Coarse: has(C.JPROF_COARSE),
+		Ref: uintptr(c.charge.ref), Timer: sample.Timer(c.charge.timer), Spare: bool(c.charge.spare),
 	}
 	if c.charge.flags >= C.JPROF_LOST || s.Event == sample.WallUntil {
-		s.Marker = markers[c.charge.flags&^C.JPROF_COARSE]
+		s.Marker = markers[c.charge.flags]
 		return
 	}
 	rest := record[C.sizeof_struct_jprof_sample:]
 	s.Name, s.Mounted = sample.Name{Bytes: rest[:c.name_size], Known: has(C.JPROF_NAMED), Wide: has(C.JPROF_WIDE_NAME)}, uint64(c.mounted)
 	rest = rest[(c.name_size+7)&^7:]
 	s.Labels = decodeLabels(rest[:c.labels_size])
-	if rest = rest[(c.labels_size+7)&^7:]; s.Event == sample.CPU {
-		s.Kernel = words(rest[:c.detail_size])
-	} else {
-		s.Class = rest[:c.detail_size]
-	}
+	rest = rest[(c.labels_size+7)&^7:]
+	s.Class = rest[:c.detail_size]
 	s.Sample = sample.Sample{
 		Epoch:       sample.Epoch{Unloads: uint64(c.unloads), Collections: uint64(c.collections)},
 		Context:     *(*sample.Context)(unsafe.Pointer(&c.context)),

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,8 +11,6 @@ struct jprof_threads jprof_threads;
 
 // Guards changes to the table. Readers take no lock, and check a slot's serial.
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-// Held shared while the engine works on a thread, so that closing the table waits for that.
-static pthread_rwlock_t engine_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static const struct jprof_engine *_Atomic engine;
 static uint32_t serials;
 
@@ -42,30 +41,18 @@ const struct jprof_engine *jprof_current_engine(void) {
     return engine;
 }
 
-clockid_t jprof_thread_clock(int32_t id) {
-    enum {
-        PER_THREAD_SCHEDULER_CLOCK = 6
-    };
-    return (clockid_t)(~(uint32_t)id << 3 | PER_THREAD_SCHEDULER_CLOCK);
-}
-
-int64_t jprof_now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000L + time.tv_nsec;
-}
-
-// Returns -1 for a thread that is gone.
-int64_t jprof_thread_cpu(int32_t id) {
-    struct timespec now;
-    if (id == 0 || clock_gettime(jprof_thread_clock(id), &now) != 0) {
-        return -1;
-    }
-    return now.tv_sec * 1000000000L + now.tv_nsec;
+// The child of a fork has no timers and no reader, and the table's locks may be held for good there.
+static void close_in_child(void) {
+    engine = NULL;
 }
 
 void jprof_set_engine(const struct jprof_engine *next) {
+    static atomic_bool registered;
+    if (!atomic_exchange(&registered, true)) {
+        pthread_atfork(NULL, NULL, close_in_child);
+    }
     engine = next;
+    jprof_follow_new_threads();
 }
 
 static int find(int32_t id) {
@@ -78,16 +65,25 @@ static int find(int32_t id) {
     return -1;
 }
 
+// Initial-exec storage needs no allocation at its first use, which may be in a signal handler.
+static __thread struct {
+    int32_t id;
+    int slot;
+} own __attribute__((tls_model("initial-exec")));
+
+int32_t jprof_own_id(void) {
+    if (own.id == 0) {
+        own.id = (int32_t)syscall(SYS_gettid);
+    }
+    return own.id;
+}
+
 int jprof_own_slot(void) {
-    static __thread int32_t id;
-    static __thread int slot;
-    if (id == 0) {
-        id = (int32_t)syscall(SYS_gettid);
+    int32_t id = jprof_own_id();
+    if (own.slot < 0 || jprof_threads.id[own.slot] != id) {
+        own.slot = find(id);
     }
-    if (slot < 0 || jprof_threads.id[slot] != id) {
-        slot = find(id);
-    }
-    return slot;
+    return own.slot;
 }
 
 static int allocate(int32_t id) {
@@ -119,18 +115,37 @@ static void announce(uint16_t slot, const char *name) {
     note_change(slot);
 }
 
-// Returns the reference that the table does not keep.
-// A thread that attaches to the JVM has a slot already, and keeps its timer. The kernel may also have
+static void report_clock(uint16_t slot, int64_t cpu, enum jprof_moment moment) {
+    struct jprof_clock_record *record = (void *)jprof_reserve(slot, JPROF_CLOCK, sizeof *record);
+    if (record != NULL) {
+        record->cpu = jprof_threads.slot[slot].reported = cpu;
+        record->moment = (uint8_t)moment;
+        jprof_commit(&record->record);
+    }
+}
+
+// Ends a thread's timers and its account of CPU time, once.
+static void stop_sampling(uint16_t slot, int64_t cpu) {
+    if (!atomic_exchange(&jprof_threads.slot[slot].exited, true)) {
+        if (engine->unwatch != NULL) {
+            engine->unwatch(slot);
+        }
+        report_clock(slot, cpu, JPROF_LAST);
+    }
+}
+
+// Returns the reference that the table does not keep, and sets fresh to the slot if the thread is new to the table.
+// A thread that enters the JVM has a slot already, and keeps its timer. The kernel may also have
 // given an ended thread's id to a new one, whose clock is then behind.
 static uintptr_t add(struct jprof_new_thread new, const char *name, int *fresh) {
     int slot = find(new.id);
-    if (slot >= 0 && new.origin != JPROF_STARTED) {
+    if (slot >= 0 && new.origin == JPROF_FOUND) {
         return new.ref;
     }
     if (slot < 0) {
         *fresh = slot = allocate(new.id);
-    } else if (jprof_thread_cpu(new.id) < jprof_threads.slot[slot].ended) {
-        engine->unwatch((uint16_t)slot);
+    } else if (jprof_threads.slot[slot].ended != 0 && jprof_thread_cpu(new.id) < jprof_threads.slot[slot].ended) {
+        stop_sampling((uint16_t)slot, -1);
         *fresh = slot;
     }
     if (slot < 0) {
@@ -144,53 +159,115 @@ static uintptr_t add(struct jprof_new_thread new, const char *name, int *fresh) 
     thread->mounted_class = 0;
     thread->vm = new.vm;
     announce((uint16_t)slot, name);
+    if (*fresh >= 0) {
+        thread->exited = false;
+        report_clock((uint16_t)slot, new.origin == JPROF_CREATED ? 0 : jprof_thread_cpu(new.id), JPROF_FIRST);
+    }
     return atomic_exchange(&thread->ref, new.ref);
 }
 
-void jprof_thread_add(struct jprof_new_thread new, const char *name) {
-    // A native thread may run for long before it attaches. That time is not a Java thread's start.
-    enum {
-        LONGEST_START = 20 * 1000 * 1000
-    };
-    uintptr_t unused = new.ref;
-    pthread_rwlock_rdlock(&engine_lock);
-    if (engine != NULL) {
-        int fresh = -1;
-        pthread_mutex_lock(&mutex);
-        unused = add(new, name, &fresh);
-        pthread_mutex_unlock(&mutex);
-        if (fresh >= 0) {
-            int64_t spent = new.origin == JPROF_PRESENT ? 0 : jprof_thread_cpu(new.id);
-            bool started = new.origin == JPROF_STARTED && spent < LONGEST_START;
-            engine->watch((uint16_t)fresh, spent > 0 ? spent : 0, started ? JPROF_BEFORE_START : JPROF_BEFORE_FOUND);
-        }
+// Takes the lock, unless the table is closed.
+static bool lock_table(void) {
+    if (engine == NULL) {
+        return false;
     }
-    pthread_rwlock_unlock(&engine_lock);
+    pthread_mutex_lock(&mutex);
+    if (engine == NULL) {
+        pthread_mutex_unlock(&mutex);
+        return false;
+    }
+    return true;
+}
+
+void jprof_thread_add(struct jprof_new_thread new, const char *name) {
+    uintptr_t unused = new.ref;
+    if (lock_table()) {
+        int fresh = -1;
+        unused = add(new, name, &fresh);
+        if (fresh >= 0 && engine->watch != NULL) {
+            engine->watch((uint16_t)fresh);
+        }
+        pthread_mutex_unlock(&mutex);
+    }
     retire(unused);
+    if (new.origin != JPROF_FOUND) {
+        jprof_follow_exit();
+    }
 }
 
 // The slot stays until the thread is gone from the kernel too. A thread that ends before it was
 // added gets one all the same, so that a list of threads made earlier cannot bring it back.
-void jprof_thread_end(int32_t id) {
-    int64_t cpu = jprof_thread_cpu(id);
-    pthread_rwlock_rdlock(&engine_lock);
-    pthread_mutex_lock(&mutex);
-    int slot = find(id);
-    if (slot < 0 && engine != NULL) {
-        slot = allocate(id);
+static int mark_ended(int64_t cpu) {
+    int slot = jprof_own_slot();
+    if (slot < 0 && (slot = allocate(own.id)) >= 0) {
+        jprof_threads.slot[slot].exited = true;
     }
     if (slot >= 0) {
         jprof_threads.slot[slot].vm = 0;
         jprof_threads.slot[slot].ended = cpu > 0 ? cpu : 1;
-        note_change((uint16_t)slot);
+    }
+    return slot;
+}
+
+void jprof_thread_end(void) {
+    if (lock_table()) {
+        mark_ended(jprof_read_clock(CLOCK_THREAD_CPUTIME_ID));
+        pthread_mutex_unlock(&mutex);
+        jprof_follow_exit();
+    }
+}
+
+void jprof_thread_exit(void) {
+    if (!lock_table()) {
+        return;
+    }
+    int64_t cpu = jprof_read_clock(CLOCK_THREAD_CPUTIME_ID);
+    int slot = mark_ended(cpu);
+    if (slot >= 0 && !jprof_threads.slot[slot].exited) {
+        char name[16];
+        if (jprof_threads.slot[slot].kind != JPROF_JAVA && prctl(PR_GET_NAME, name) == 0) {
+            announce((uint16_t)slot, name);
+        }
+        stop_sampling((uint16_t)slot, cpu);
     }
     pthread_mutex_unlock(&mutex);
-    pthread_rwlock_unlock(&engine_lock);
+}
+
+// The lock is taken for one thread at a time, so that threads which start meanwhile do not wait.
+static void for_each_thread(void (*visit)(uint16_t slot)) {
+    for (uint32_t slot = 0; slot < jprof_threads.count && lock_table(); slot++) {
+        if (jprof_threads.id[slot] != 0 && !jprof_threads.slot[slot].exited) {
+            visit((uint16_t)slot);
+        }
+        pthread_mutex_unlock(&mutex);
+    }
+}
+
+static void report_if_it_ran(uint16_t slot) {
+    int64_t cpu = jprof_thread_cpu(jprof_threads.id[slot]);
+    if (cpu > jprof_threads.slot[slot].reported) {
+        report_clock(slot, cpu, JPROF_LATER);
+    }
+}
+
+void jprof_report_clocks(void) {
+    for_each_thread(report_if_it_ran);
+}
+
+static void restart_timers(uint16_t slot) {
+    engine->unwatch(slot);
+    engine->watch(slot);
+}
+
+void jprof_restart_timers(void) {
+    for_each_thread(restart_timers);
 }
 
 static void release(uint16_t slot) {
     struct jprof_thread *thread = &jprof_threads.slot[slot];
-    engine->unwatch(slot);
+    if (jprof_threads.id[slot] != 0 && !thread->exited) {
+        stop_sampling(slot, jprof_thread_cpu(jprof_threads.id[slot]));
+    }
     retire(atomic_exchange(&thread->ref, 0));
     thread->vm = 0;
     thread->java_id = 0;
@@ -200,21 +277,21 @@ static void release(uint16_t slot) {
 }
 
 void jprof_thread_free(uint16_t slot, uint32_t serial) {
-    pthread_rwlock_rdlock(&engine_lock);
-    pthread_mutex_lock(&mutex);
-    if (engine != NULL && jprof_threads.slot[slot].serial == serial) {
-        release(slot);
+    if (lock_table()) {
+        if (jprof_threads.slot[slot].serial == serial) {
+            release(slot);
+        }
+        pthread_mutex_unlock(&mutex);
     }
-    pthread_mutex_unlock(&mutex);
-    pthread_rwlock_unlock(&engine_lock);
 }
 
 void jprof_close_table(void) {
-    pthread_rwlock_wrlock(&engine_lock);
-    for (uint32_t slot = 0; engine != NULL && slot < jprof_threads.count; slot++) {
-        release((uint16_t)slot);
+    if (lock_table()) {
+        for (uint32_t slot = 0; slot < jprof_threads.count; slot++) {
+            release((uint16_t)slot);
+        }
+        jprof_threads.count = 0;
+        engine = NULL;
+        pthread_mutex_unlock(&mutex);
     }
-    jprof_threads.count = 0;
-    engine = NULL;
-    pthread_rwlock_unlock(&engine_lock);
 }

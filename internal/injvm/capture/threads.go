@@ -45,15 +45,9 @@ func (t Thread) Ref() uintptr { return uintptr(load64(&table.slot[t].ref)) }
 // Ended reports whether the thread has left the JVM.
 func (t Thread) Ended() bool { return load64(&table.slot[t].ended) != 0 }
 
-// Kind is a value of schema.ThreadKindLabel.
-func (t Thread) Kind() string { return kindNames[load32(&table.slot[t].kind)] }
-
-// IsVMs reports whether the thread does the VM's own work, such as compiling or collecting.
-func (t Thread) IsVMs() bool { return load32(&table.slot[t].kind) > C.JPROF_NATIVE }
-
 // SetKind corrects the kind of a thread that was found before it had named itself.
 func (t Thread) SetKind(kind string) {
-	(*atomic.Uint32)(unsafe.Pointer(&table.slot[t].kind)).Store(uint32(slices.Index(kindNames, kind)))
+	(*atomic.Uint32)(unsafe.Pointer(&table.slot[t].kind)).CompareAndSwap(C.JPROF_NATIVE, uint32(slices.Index(kindNames, kind)))
 }
 
 // CPU reads the thread's CPU clock. It is negative for a thread that is gone.
@@ -69,15 +63,15 @@ func (t Thread) State() running.State {
 	return stateOf(byte(C.jprof_thread_state(C.uint16_t(t))))
 }
 
-// Glance is a number that most likely changes if a thread runs Java code.
-type Glance uint64
+// StateHash is a number that most likely changes if a thread runs Java code.
+type StateHash uint64
 
 // State is that of the thread at the time.
-func (g Glance) State() running.State { return stateOf(byte(g)) }
+func (h StateHash) State() running.State { return stateOf(byte(h)) }
 
-// GlanceAll fills in the glance of each slot.
-func GlanceAll(glances []Glance) {
-	C.jprof_glance((*C.uint64_t)(unsafe.SliceData(glances)), C.uint32_t(len(glances)))
+// HashStates fills in the hash of each slot.
+func HashStates(hashes []StateHash) {
+	C.jprof_hash_states((*C.uint64_t)(unsafe.SliceData(hashes)), C.uint32_t(len(hashes)))
 }
 
 func stateOf(state byte) running.State {
@@ -93,9 +87,8 @@ func stateOf(state byte) running.State {
 }
 
 // Copy samples the thread from its anchor, and reports whether its Java frames stood still.
-// The sample may later get native frames.
 func (t Thread) Copy(weight time.Duration) bool {
-	return bool(C.jprof_capture_other(C.uint16_t(t), C.struct_jprof_charge{weight: C.int64_t(weight), flags: C.JPROF_COARSE}, nil))
+	return bool(C.jprof_capture_other(C.uint16_t(t), C.struct_jprof_charge{weight: C.int64_t(weight)}, nil))
 }
 
 // WallFrom samples a thread that is outside Java, for all wall time from now until its next such
@@ -113,14 +106,9 @@ func (t Thread) WallUntil(now time.Duration) {
 	C.jprof_capture_weight(C.uint16_t(t), C.struct_jprof_charge{weight: C.int64_t(now), event: C.JPROF_WALL_UNTIL})
 }
 
-// NotJava records CPU time of a thread without Java frames. The sample may later get native ones.
-func (t Thread) NotJava(weight time.Duration) {
-	C.jprof_capture_marker(C.uint16_t(t), C.int64_t(weight), C.JPROF_COARSE|C.JPROF_NOT_JAVA)
-}
-
 // Unreached records CPU time of a thread whose stack could not be taken.
 func (t Thread) Unreached(weight time.Duration) {
-	C.jprof_capture_marker(C.uint16_t(t), C.int64_t(weight), C.JPROF_UNREACHED)
+	C.jprof_capture_weight(C.uint16_t(t), C.struct_jprof_charge{weight: C.int64_t(weight), flags: C.JPROF_UNREACHED})
 }
 
 // Table shows the table of threads to a running.Picker.
@@ -131,7 +119,11 @@ func (*Table) Slots() int { return Slots() }
 
 // Look implements running.Threads.
 func (*Table) Look(slot int) (uint32, running.State) {
-	return Thread(slot).Serial(), Thread(slot).State()
+	t := Thread(slot)
+	if load32(&table.slot[t].kind) != C.JPROF_JAVA || t.Ended() {
+		return 0, running.Opaque
+	}
+	return t.Serial(), t.State()
 }
 
 // NextExecuting implements running.Threads.
@@ -151,19 +143,22 @@ func (*Table) Displaced(woke time.Time) func(slot int) bool {
 	return func(slot int) bool { return displaced(Thread(slot).ID()) }
 }
 
-// Missed implements running.Threads.
-func (*Table) Missed(slot int, cpu time.Duration) {
-	C.jprof_capture_marker(C.uint16_t(slot), C.int64_t(cpu), C.JPROF_MISSED)
-}
-
-// Changes implements running.Threads. It misses some if thousands come between two calls.
-func (b *Table) Changes(changed func(slot int, ended time.Duration)) {
+// Started implements running.Threads. It misses some if thousands start between two calls.
+func (t *Table) Started(each func(slot int)) {
 	now := load32(&table.changes)
-	for b.seen = now - min(now-b.seen, C.JPROF_CHANGES); b.seen != now; b.seen++ {
-		slot := load32(&table.changed[b.seen%C.JPROF_CHANGES])
-		changed(int(slot), time.Duration(load64(&table.slot[slot].ended)))
+	for t.seen = now - min(now-t.seen, C.JPROF_CHANGES); t.seen != now; t.seen++ {
+		each(int(load32(&table.changed[t.seen%C.JPROF_CHANGES])))
 	}
 }
+
+// ReportClocks writes a clock record for each thread that has run since its last one.
+func ReportClocks() { C.jprof_report_clocks() }
+
+// FollowNewThreads makes the threads of libraries that have been loaded lately add themselves to the table.
+func FollowNewThreads() { C.jprof_follow_new_threads() }
+
+// ProcessCPU is the CPU time of all threads, past and present.
+func ProcessCPU() time.Duration { return time.Duration(C.jprof_read_clock(C.CLOCK_PROCESS_CPUTIME_ID)) }
 
 // NewThread describes a thread that did not announce itself.
 type NewThread struct {
@@ -171,17 +166,13 @@ type NewThread struct {
 	Kind, Name string
 	VM, JavaID uint64
 	Ref        uintptr
-	Late       bool // it has started since the recording did, so its CPU time so far counts
 }
 
 // Add gives the thread a slot unless it has one.
 func Add(t NewThread) {
 	c := C.struct_jprof_new_thread{
-		id: C.int32_t(t.ID), kind: C.uint32_t(slices.Index(kindNames, t.Kind)), origin: C.JPROF_PRESENT,
+		id: C.int32_t(t.ID), kind: C.uint32_t(slices.Index(kindNames, t.Kind)), origin: C.JPROF_FOUND,
 		vm: C.uintptr_t(t.VM), ref: C.uintptr_t(t.Ref), java_id: C.uint64_t(t.JavaID),
-	}
-	if t.Late {
-		c.origin = C.JPROF_FOUND
 	}
 	name := C.CString(t.Name)
 	defer C.free(unsafe.Pointer(name))

@@ -26,6 +26,7 @@ func (r *Recording) coarsen() {
 	for _, s := range r.spans {
 		c.weigh(s.labels, 1)
 	}
+	r.eachAccount(func(a *account) { c.weigh(a.last.labels, 1) })
 	for _, o := range r.heap.objects {
 		c.weigh(o.labels, 1)
 	}

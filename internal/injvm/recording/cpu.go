@@ -1,79 +1,198 @@
 package recording
 
 import (
+	"cmp"
+	"maps"
+	"regexp"
 	"slices"
+	"time"
 
 	"jprof/cct"
-	"jprof/internal/unwind/frames"
-	"jprof/internal/unwind/kernel"
+	"jprof/internal/shared/options"
+	"jprof/internal/shared/schema"
 	"jprof/internal/unwind/sample"
 	"jprof/stacktrace"
 )
 
-// held is coarse samples, which have exact Java frames and weight but no native frames. They wait for
-// a sample of the same thread in the same Java context that shows some, and then take those.
-type held struct {
-	place
-	charge
-}
+// An account settles its samples after this long, or when it holds this many.
+const (
+	holdFor  = 4 * time.Second
+	mostHeld = 512
+)
 
-func (h held) addTo(add func(place, charge)) {
-	if h.samples > 0 {
-		add(h.place, h.charge)
-	}
-}
+// pools has an account for the threads that ran too briefly to get a sample, by their name without its numbers.
+// The few such threads that do get one stand for the others.
+type pools map[cct.Labels]*account
+
+var threadNumber = regexp.MustCompile(`\b[0-9][0-9a-f]*\b|[0-9]+$`)
 
 func (r *Recording) addCPU(t *thread, s *sample.Record, traced stacktrace.Result, at place) {
-	h, holds := t.held[traced.Java]
-	switch {
-	case s.Weight == 0 && holds:
-		// Samples that no later one refines take these frames too.
-		h.node = at.node
-		h.addTo(r.add)
-		t.held[traced.Java] = held{place: h.place}
-	case s.Weight == 0:
-	case s.Coarse:
-		if t.held == nil {
-			t.held, t.heldSince = map[cct.Node]held{}, r.now
-		}
-		if !holds || h.labels != at.labels {
-			h.addTo(r.add)
-			h = held{place: at}
-		}
-		t.held[traced.Java] = held{h.place, charge{cpu, h.samples + 1, 0, h.amount + s.Weight}}
-	default:
-		r.addWithKernel(at, s)
+	weight := time.Duration(s.Weight)
+	r.hold(&t.account, heldSample{at, weight, s.Timer, s.Spare, 1})
+	if s.Timer == sample.TickInSyscall {
+		t.usage.InSyscalls += weight
+		r.addKernelFrames(t.account.held, at.node, s)
+	}
+	// A sample that has been given no weight still shows that the timer works.
+	r.checkSample(t, s, cmp.Or(weight, r.samplePeriod()), traced.Java)
+}
+
+func (r *Recording) hold(a *account, h heldSample) {
+	if len(a.held) >= 2*mostHeld { // among thousands of threads, readings of the clock are rare
+		a.settle(a.unsettled(), r.add)
+	}
+	a.hold(h, r.now)
+}
+
+// samplePeriod is the CPU time between two samples of a thread that has only its ticks.
+func (r *Recording) samplePeriod() time.Duration { return max(r.config.Interval, r.source.Tick) }
+
+// Clock implements capture.Reader.
+func (r *Recording) Clock(slot int, clock time.Duration, at sample.Moment) {
+	if r.columns.amount[cpu] == 0 {
+		return
+	}
+	r.makeRoom()
+	t := r.thread(slot)
+	a := &t.account
+	if at == sample.First {
+		a.clock, a.settled = clock, clock
+	}
+	ran := max(clock-a.clock, 0)
+	r.inAccounts, t.usage.Ran = r.inAccounts+ran, t.usage.Ran+ran
+	if clock >= 0 {
+		a.read(clock)
+	}
+	if at == sample.Last {
+		r.finishAccount(slot, a, r.pools, r.add)
+		t.account, t.check, t.usage = account{}, tickCheck{}, Usage{}
+	} else if r.checkClock(t, ran) || len(a.held) >= mostHeld {
+		r.settleIfDue(a)
 	}
 }
 
-// addWithKernel shares a sample's weight among the kernel's records: one signal may follow several periods.
-func (r *Recording) addWithKernel(at place, s *sample.Record) {
-	var chains int64
-	for range kernel.Chains(s.Kernel) {
-		chains++
+func (r *Recording) eachAccount(do func(*account)) {
+	for i := range r.threads {
+		do(&r.threads[i].account)
 	}
-	left := s.Weight
-	for chain := range kernel.Chains(s.Kernel) {
-		leaf, weight := at, left/chains
-		for i, addr := range slices.Backward(chain) {
-			if i > 0 {
-				addr-- // a call may be the last instruction of its function
-			}
-			r.inKernel = true
-			leaf.node = r.tree.Child(leaf.node, r.table.Add(frames.Frame{Kind: frames.Kernel, Address: r.kernel.Start(addr)}))
-		}
-		r.add(leaf, charge{cpu, 1, 0, weight})
-		left, chains = left-weight, chains-1
-	}
-	if left != 0 {
-		r.add(at, charge{cpu, 1, 0, left})
+	for _, pool := range r.pools {
+		do(pool)
 	}
 }
 
-// settle adds a thread's held samples as they are.
-func (r *Recording) settle(t *thread) {
-	for _, h := range t.held {
-		h.addTo(r.add)
+func (r *Recording) settleIfDue(a *account) {
+	if len(a.held) >= mostHeld || len(a.held) > 0 && r.now.Sub(a.heldSince) >= holdFor {
+		a.settle(a.unsettled(), r.add)
 	}
-	t.held = nil
+}
+
+// longestGap is the most time that a sample takes on from a stretch in which none came.
+func (r *Recording) longestGap() time.Duration { return 8 * r.samplePeriod() }
+
+// finishAccount gives all of a thread's time a place, as at its end.
+func (r *Recording) finishAccount(slot int, a *account, to pools, add func(place, charge)) {
+	rest := a.finish(r.longestGap(), add)
+	represents := a.taken == 1 && a.surplus > 0 // it ran for less than its one sample stands for
+	if rest == 0 && !represents {
+		return
+	}
+	t := &r.threads[slot]
+	labels := r.ownLabels(t, slot, cct.Root)
+	if a.taken > 0 && !represents || rest > r.longestGap() {
+		r.addUnsampled(labels, rest, add)
+		return
+	}
+	kind, name := r.labels.threadOf(labels)
+	if t.poolOf != name {
+		t.poolOf, t.pool = name, threadNumber.ReplaceAllString(name, "N")
+	}
+	labels = r.labels.find(t.pool, kind)
+	if to[labels] == nil {
+		to[labels] = &account{}
+	}
+	pool := to[labels]
+	if represents {
+		pool.hold(heldSample{place: place{a.last.node, labels}, weight: a.surplus}, r.now)
+	}
+	pool.read(pool.clock + rest)
+}
+
+func (r *Recording) addUnsampled(labels cct.Labels, amount time.Duration, add func(place, charge)) {
+	name := schema.NotSampled
+	if kind, _ := r.labels.threadOf(labels); kind != schema.JavaThread && r.config.Engine == options.Safepoint {
+		name = schema.NotJava
+	}
+	if amount > 0 {
+		add(place{r.marker(name), labels}, charge{cpu, 0, 0, int64(amount)})
+	}
+}
+
+// pendingCPU gives the time that is still in accounts, as if every thread ended now. It changes no account.
+func (r *Recording) pendingCPU(add func(place, charge)) {
+	copies := pools{}
+	for labels, pool := range r.pools {
+		copied := *pool
+		copied.held = slices.Clip(copied.held)
+		copies[labels] = &copied
+	}
+	for slot := range r.threads {
+		copied := r.threads[slot].account
+		r.finishAccount(slot, &copied, copies, add)
+	}
+	for _, labels := range slices.Sorted(maps.Keys(copies)) {
+		r.addUnsampled(labels, copies[labels].finish(r.longestGap(), add), add)
+	}
+	if unknown := r.unknownCPU(); unknown > 0 {
+		add(place{r.marker(schema.NotSampled), r.labels.find(unknownThread, schema.NativeThread)}, charge{cpu, 0, 0, int64(unknown)})
+	}
+}
+
+// endCPUPeriod puts the time of all accounts into the tree, and starts them afresh.
+func (r *Recording) endCPUPeriod() {
+	r.pendingCPU(r.add)
+	r.inAccounts += r.unknownCPU()
+	clear(r.pools)
+	for i := range r.threads {
+		a := &r.threads[i].account
+		*a = account{clock: a.clock, unread: a.unread, settled: a.settled + a.unsettled()}
+	}
+}
+
+// ProgramCPU tells the CPU time of all threads but the agent's since the start, as of the latest clock records.
+func (r *Recording) ProgramCPU(total time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.program = total
+}
+
+// unknownCPU is the time of threads that were in no account. Every thread's exit adds a little, which is left out.
+func (r *Recording) unknownCPU() time.Duration {
+	const least, share = 10 * time.Millisecond, 200
+	if unknown := r.program - r.inAccounts; r.columns.amount[cpu] != 0 && unknown > least+r.program/share {
+		return unknown
+	}
+	return 0
+}
+
+// Usage is how a thread has used the CPU since the last call of TakeUsage.
+type Usage struct {
+	Slot            int
+	Kind            string
+	Ran, InSyscalls time.Duration
+	InStep          bool // with the kernel's ticks, which therefore misjudge it
+}
+
+// TakeUsage describes the threads that have run.
+func (r *Recording) TakeUsage() (all []Usage) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for slot := range r.threads {
+		t := &r.threads[slot]
+		if u := t.usage; u.Ran > 0 {
+			u.Slot, u.Kind, u.InStep = slot, t.kind, t.check.inStep
+			all = append(all, u)
+		}
+		t.usage = Usage{}
+	}
+	return all
 }

@@ -26,6 +26,7 @@ type periods struct {
 func (r *Recording) Cut(keep bool) export.Update {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.endCPUPeriod()
 	r.settleAll()
 	r.keep(keep)
 	u := r.update([]*cct.Excerpt{r.tree.Excerpt(r.tree)}, r.heap.charge)
@@ -92,7 +93,8 @@ func (p *periods) outgrown(table *frames.Table) bool {
 }
 
 func (t *thread) relabel(to func(cct.Labels) cct.Labels) {
-	if t.own.set, t.mounted.set = false, false; t.settled {
+	t.own.set, t.mounted.set = false, false
+	if t.settled {
 		t.labels = to(t.labels)
 	}
 }

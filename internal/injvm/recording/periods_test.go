@@ -51,7 +51,7 @@ func TestKeptPeriodsAddUp(t *testing.T) {
 		keep  bool
 		whole float64
 	}{{true, 1}, {true, 3}, {false, 6}, {true, 4}, {true, 9}} {
-		r.Sample(&sample.Record{Marker: schema.NotJava, Weight: int64(i + 1), Coarse: i%2 == 0})
+		r.Sample(&sample.Record{Marker: schema.NotJava, Weight: int64(i + 1)})
 		followed := parse(t, file.Append(r.Since(&cursor, Whole))).CPU()
 		whole, period := stacksOf(t, r).On("main").CPU(), parse(t, export.Encode(r.Since(nil, Period))).CPU()
 		cut := parse(t, export.Encode(r.Cut(want.keep))).CPU()

@@ -71,11 +71,7 @@ func (r *Recording) KernelSymbols() (load func()) {
 
 // pending gives the weight that is not in the tree, because it may yet move, grow or go.
 func (r *Recording) pending(add func(place, charge)) {
-	for i := range r.threads {
-		for _, h := range r.threads[i].held {
-			h.addTo(add)
-		}
-	}
+	r.pendingCPU(add)
 	now := r.wallNow()
 	for _, s := range r.spans {
 		r.chargeSpan(add, s, now)

@@ -20,7 +20,7 @@ import (
 
 // addStack takes each letter of stack for a method, which has another inlined.
 func addStack(r *Recording, thread, stack string) {
-	r.Traced(thread, schema.JavaThread, "", 1, func(table *frames.Table, tree *cct.Tree) (leaf cct.Node, _, _ int) {
+	r.Traced(0, thread, schema.JavaThread, "", 1, func(table *frames.Table, tree *cct.Tree) (leaf cct.Node, _, _ int) {
 		for _, letter := range stack {
 			lines := []frames.Line{table.Line(frames.Function{Name: "inlined"}, 1), table.Line(frames.Function{Name: string(letter)}, 2)}
 			leaf = tree.Child(leaf, table.Add(frames.Frame{Kind: frames.Java, Lines: lines}))
@@ -41,7 +41,7 @@ func TestGrowingFileHasEverySample(t *testing.T) {
 				addStack(r, thread, stack)
 				want[thread+": "+strings.Join(strings.Split(stack, ""), " > inlined > ")+" > inlined"]++
 			}
-			r.Sample(&sample.Record{Marker: schema.NotJava, Coarse: true, Weight: 1}) // it stays pending
+			r.Sample(&sample.Record{Marker: schema.NotJava, Weight: 1}) // it stays pending
 			want["main: "+schema.NotJava]++
 			p, err := profile.ParseData(file.Append(r.Since(&cursor, Whole)))
 			if err != nil {

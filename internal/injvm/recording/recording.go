@@ -1,5 +1,4 @@
 // Package recording merges samples into one calling-context tree, under the labels of their threads.
-// It is pure Go, and may import everything on the path from sample to export.
 package recording
 
 import (
@@ -24,10 +23,15 @@ type Source struct {
 	Libraries *native.Libraries
 	// NewStubs gives the routines that the VM has generated since the last call.
 	NewStubs func() []hotspot.Stub
-	// NativeName gives the present name of a thread that is not Java's, or "" if it has none of its own.
+	// NativeName gives the kernel's name of a thread, or "" if it is gone. Launcher is the name that threads inherit.
 	NativeName func(slot int) string
+	Launcher   string
 	// Clock is the one that wall samples are dated by.
 	Clock func() time.Duration
+	// Tick is the time between the kernel's ticks, or 0 if they take no samples.
+	Tick time.Duration
+	// KernelChain gives kernel frames, the leaf first, that were lately seen under a thread's system call.
+	KernelChain func(slot int, pc, sp uint64) []uint64
 }
 
 // Recording is safe for concurrent use through its exported methods, apart from those of
@@ -52,6 +56,10 @@ type Recording struct {
 	stale    bool
 	unloads  uint64
 	inKernel bool // some sample has kernel frames
+	active   bool // a thread other than the VM's own has been sampled
+
+	pools               pools
+	program, inAccounts time.Duration // CPU time since the start
 
 	spans                       map[spanKey]span
 	states                      map[cct.Node]string
@@ -66,7 +74,7 @@ type Recording struct {
 func New(source Source, c options.Config) *Recording {
 	r := &Recording{
 		source: source, config: c, columns: newColumns(c.Events),
-		spans: map[spanKey]span{}, states: map[cct.Node]string{}, heap: heap{freed: map[cct.Node]int{}},
+		pools: pools{}, spans: map[spanKey]span{}, states: map[cct.Node]string{}, heap: heap{freed: map[cct.Node]int{}},
 	}
 	table := frames.NewTable()
 	r.tree = cct.New(len(r.columns.types), c.Memory, folded(table))
@@ -85,14 +93,15 @@ func (r *Recording) useTable(table *frames.Table) {
 }
 
 // Read runs drain, which passes records to r. It reports whether the VM is freeing code, so that
-// samples should not wait long to be traced.
-func (r *Recording) Read(drain func()) (stale bool) {
+// samples should not wait long to be traced, and whether a sample was of any thread but the VM's own.
+func (r *Recording) Read(drain func()) (stale, active bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.stale = false
 	drain()
 	r.sweep()
-	return r.stale
+	stale, active = r.stale, r.active
+	r.stale, r.active = false, false
+	return stale, active
 }
 
 // NextRound implements capture.Reader.
@@ -122,11 +131,13 @@ func (r *Recording) Sample(s *sample.Record) {
 		r.count(traced.Frames, traced.Reused)
 	}
 	at := place{traced.Leaf, r.labels.scopes.find(r.labelsOf(t, s, traced), s.Labels)}
+	r.active = r.active || s.Event != sample.CPU || t.kind == schema.JavaThread || t.kind == schema.NativeThread
 	switch s.Event {
 	case sample.CPU:
 		r.addCPU(t, s, traced, at)
 	case sample.Wall, sample.WallFrom:
-		if at.labels = r.labels.with(at.labels, schema.StateLabel, r.stateOf(s, traced.Java)); s.Event == sample.Wall {
+		at.labels = r.labels.with(at.labels, schema.StateLabel, r.stateOf(s, traced.Java))
+		if s.Event == sample.Wall {
 			r.chargeSpan(r.add, span{place: at}, time.Duration(s.Weight))
 		} else {
 			r.endSpan(spanOf(s), time.Duration(s.Weight))
@@ -144,22 +155,24 @@ func (r *Recording) Sample(s *sample.Record) {
 
 // Traced adds a stack that the JVM has walked. merge finds its context, and says how many frames it has
 // and how many of them it reused.
-func (r *Recording) Traced(name, kind string, own sample.Labels, weight time.Duration, merge func(*frames.Table, *cct.Tree) (leaf cct.Node, depth, reused int)) {
+func (r *Recording) Traced(slot int, name, kind string, own sample.Labels, weight time.Duration, merge func(*frames.Table, *cct.Tree) (leaf cct.Node, depth, reused int)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.makeRoom()
 	leaf, depth, reused := merge(r.table, r.tree)
 	r.count(depth, reused)
-	r.add(place{leaf, r.labels.scopes.find(r.labels.find(name, kind), own)}, charge{cpu, 1, 0, int64(weight)})
+	at := place{leaf, r.labels.scopes.find(r.labels.find(name, kind), own)}
+	r.now, r.active = time.Now(), true
+	r.hold(&r.thread(slot).account, heldSample{place: at, weight: weight, samples: 1})
 }
 
-// Lost adds samples of which nothing is known but their weight.
+// Lost adds samples of which nothing is known but their weight. CPU time is in the threads' accounts all the same.
 func (r *Recording) Lost(lost sample.Lost) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for event, l := range lost {
-		if event := sample.Event(event); l.Weight != 0 && event != sample.WallFrom && event != sample.WallUntil {
-			measure, ok := map[sample.Event]int{sample.CPU: cpu, sample.Wall: wall, sample.Alloc: alloc, sample.Lock: lock}[event]
+		if event := sample.Event(event); l.Weight != 0 && event != sample.CPU && event != sample.WallFrom && event != sample.WallUntil {
+			measure, ok := map[sample.Event]int{sample.Wall: wall, sample.Alloc: alloc, sample.Lock: lock}[event]
 			if !ok {
 				measure = counters + int(event-sample.Counter)
 			}
@@ -191,11 +204,9 @@ func (r *Recording) makeRoom() {
 	r.move(func(at place) place { return place{moved[at.node], at.labels} })
 }
 
-// settleAll puts all weight so far into the tree, that of the threads that are waiting too.
+// settleAll puts the weight of all samples so far into the tree, that of the threads that are waiting too.
 func (r *Recording) settleAll() {
-	for i := range r.threads {
-		r.settle(&r.threads[i])
-	}
+	r.eachAccount(func(a *account) { a.settle(a.unsettled(), r.add) })
 	now := r.wallNow()
 	for key, s := range r.spans {
 		r.chargeSpan(r.add, s, now)
@@ -209,5 +220,9 @@ func (r *Recording) move(to func(place) place) {
 		r.spans[key] = span{to(s.place), s.since}
 	}
 	r.heap.move(to)
+	r.eachAccount(func(a *account) { a.move(to) })
+	for i := range r.threads {
+		r.threads[i].check.forgetContexts()
+	}
 	clear(r.states)
 }

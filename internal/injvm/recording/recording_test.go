@@ -35,6 +35,7 @@ func TestEndlessThreadNamesKeepTheTotal(t *testing.T) {
 	for i := range threads {
 		r.Thread(0, schema.JavaThread, fmt.Sprintf("task-%d-%c", i, 0x4e00+i/10))
 		r.Sample(&sample.Record{Marker: schema.Lost, Weight: 1e6})
+		r.Clock(0, 1e6, sample.Last)
 	}
 	stacks := stacksOf(t, r)
 	if stacks.CPU() != threads*1e6 || len(stacks) > maxNames+maxPatterns+1 || len(stacks.On("task-N-")) == 0 || len(stacks.On(otherThread)) != 1 {
@@ -45,10 +46,10 @@ func TestEndlessThreadNamesKeepTheTotal(t *testing.T) {
 func TestHeldSamplesCountOnceInEachProfile(t *testing.T) {
 	r := New(Source{}, cpuOnly)
 	r.Thread(0, schema.JavaThread, "main")
-	r.Sample(&sample.Record{Marker: schema.NotJava, Coarse: true, Weight: 5})
-	r.Lost(sample.Lost{sample.CPU: {Samples: 2, Weight: 7}})
+	r.Sample(&sample.Record{Marker: schema.NotJava, Weight: 5})
+	r.Sample(&sample.Record{Marker: schema.Lost, Weight: 7})
 	for range 2 {
-		if stacks := stacksOf(t, r); stacks.On("main").CPU() != 5 || stacks.With(schema.Lost).CPU() != 7 || stacks.Sum(schema.Samples) != 3 {
+		if stacks := stacksOf(t, r); stacks.On("main").CPU() != 12 || stacks.With(schema.Lost).CPU() != 7 || stacks.Sum(schema.Samples) != 2 {
 			t.Errorf("got %v", stacks)
 		}
 	}

@@ -2,7 +2,6 @@ package recording
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"time"
 
@@ -27,8 +26,10 @@ type thread struct {
 
 	allocs allocs
 
-	held      map[cct.Node]held // by Java context
-	heldSince time.Time
+	account      account
+	check        tickCheck
+	usage        Usage
+	pool, poolOf string // the name without its numbers, and the name that this was made from
 }
 
 type lastName struct {
@@ -44,12 +45,22 @@ func (r *Recording) thread(slot int) *thread {
 	return &r.threads[slot]
 }
 
-// Thread implements capture.Reader.
+// Thread implements capture.Reader. A thread is announced when it starts, and again when it enters the JVM or ends.
 func (r *Recording) Thread(slot int, kind, name string) {
 	t := r.thread(slot)
-	r.settle(t)
 	r.endSpan(slotKey(slot), r.wallNow())
-	*t = thread{name: frames.Text(name), kind: kind}
+	before := *t
+	*t = thread{name: frames.Text(name), kind: kind, account: t.account, check: t.check, usage: t.usage}
+	if before.kind == schema.JavaThread || len(t.account.held) == 0 && t.account.taken == 0 {
+		return
+	}
+	// Its samples so far may have been read before it had a name, or after it was gone.
+	if kind != schema.JavaThread && (t.name == "" || t.name == r.source.Launcher) {
+		t.name = before.name
+	}
+	for i := range t.account.held {
+		t.account.held[i].labels = r.ownLabels(t, slot, t.account.held[i].node)
+	}
 }
 
 func (r *Recording) labelsOf(t *thread, s *sample.Record, traced stacktrace.Result) cct.Labels {
@@ -60,17 +71,26 @@ func (r *Recording) labelsOf(t *thread, s *sample.Record, traced stacktrace.Resu
 		return r.labels.recall(s.Mounted)
 	case s.Name.Known:
 		t.labels, t.settled = r.named(&t.own, s.Name, t.kind), true
+	}
+	return r.ownLabels(t, s.Slot, traced.Leaf)
+}
+
+// ownLabels are those of a platform thread. leaf is one of its stacks, or the root.
+func (r *Recording) ownLabels(t *thread, slot int, leaf cct.Node) cct.Labels {
+	switch {
 	case t.settled:
 	case t.kind == schema.JavaThread:
 		t.labels, t.settled = r.labels.find(t.name, t.kind), true
 	default:
-		// Such a thread names itself after it starts, and so maybe after it was found.
-		t.name = cmp.Or(r.source.NativeName(s.Slot), t.name)
-		if t.name == "" {
-			t.name = r.nameByLoop(traced.Leaf)
+		// Such a thread names itself after it starts, and until then has the launcher's name.
+		if t.name == "" || t.name == r.source.Launcher {
+			t.name = r.source.NativeName(slot)
 		}
-		t.labels = r.labels.find(t.name, hotspot.ThreadKind(t.name))
-		t.settled = t.name != "" || s.Marker == ""
+		if t.name == "" || t.name == r.source.Launcher {
+			t.name = r.nameByLoop(leaf)
+		}
+		t.kind = hotspot.ThreadKind(t.name)
+		t.labels, t.settled = r.labels.find(t.name, t.kind), t.name != "" || leaf != cct.Root
 	}
 	return t.labels
 }
@@ -106,7 +126,8 @@ func (r *Recording) traceOf(t *thread) *stacktrace.Trace {
 		t.trace, t.burst = nil, 0
 	}
 	const few = 4
-	if t.burst = min(t.burst+1, few); t.burst < few {
+	t.burst = min(t.burst+1, few)
+	if t.burst < few {
 		return &r.rare
 	}
 	if t.trace == nil {
@@ -117,18 +138,21 @@ func (r *Recording) traceOf(t *thread) *stacktrace.Trace {
 
 // sweep lets go of what threads have not needed for a while.
 func (r *Recording) sweep() {
-	const patience = 5 * time.Second
-	if r.now.Sub(r.swept) < patience {
+	const timeout = 5 * time.Second
+	if r.now.Sub(r.swept) < timeout {
 		return
 	}
 	r.swept = r.now
 	for i := range r.threads {
-		t := &r.threads[i]
-		if r.now.Sub(t.sampled) > patience {
+		if t := &r.threads[i]; r.now.Sub(t.sampled) > timeout {
 			t.trace = nil
+			t.check.forgetContexts()
+			if t.account.unread == 0 {
+				r.settleIfDue(&t.account)
+			}
 		}
-		if r.now.Sub(t.heldSince) > patience {
-			r.settle(t)
-		}
+	}
+	for _, pool := range r.pools {
+		r.settleIfDue(pool)
 	}
 }

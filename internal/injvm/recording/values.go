@@ -61,7 +61,8 @@ func newColumns(events []string) columns {
 		if strings.HasPrefix(event, "task-clock") || strings.HasPrefix(event, "cpu-clock") {
 			t.Unit = "nanoseconds"
 		}
-		if c.amount[counters+i], c.types = len(c.types), append(c.types, t); event == events[0] {
+		c.amount[counters+i], c.types = len(c.types), append(c.types, t)
+		if event == events[0] {
 			c.first = t.Type
 		}
 	}
@@ -86,7 +87,8 @@ func (c *columns) values(what charge) []int64 {
 	clear(c.row)
 	c.row[0] = what.samples
 	if i := c.amount[what.measure]; i != 0 {
-		if c.row[i] = what.amount; what.measure < counters && measures[what.measure].count != "" {
+		c.row[i] = what.amount
+		if what.measure < counters && measures[what.measure].count != "" {
 			c.row[i-1] = what.count
 		}
 	}

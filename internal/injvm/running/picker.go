@@ -1,5 +1,4 @@
-// Package running finds, at random moments, the threads that are on a core. Each that it catches
-// stands for one interval of CPU time. It imports nothing of ours.
+// Package running finds, at random moments, the Java threads that are on a core. It needs no signals.
 package running
 
 import (
@@ -23,9 +22,8 @@ const (
 // Threads is a table of threads, by slot. Its methods are in the order of their cost.
 type Threads interface {
 	Slots() int
-	// Changes names the slots whose thread has begun or ended since the last call. Of one that has
-	// ended it gives the CPU time, and otherwise 0.
-	Changes(changed func(slot int, ended time.Duration))
+	// Started names the slots that have got a thread since the last call.
+	Started(each func(slot int))
 	// NextExecuting gives the first slot of a range whose thread is Executing, or the range's end.
 	NextExecuting(from, end int) int
 	// Look gives a number that changes with the slot's thread, or 0 for none.
@@ -36,18 +34,16 @@ type Threads interface {
 	Runnable(slot int) bool
 	// Displaced returns a test, which asks the kernel whether the caller took a thread's core when it woke.
 	Displaced(woke time.Time) func(slot int) bool
-	// Missed is told of CPU time that no sample will stand for.
-	Missed(slot int, cpu time.Duration)
 }
 
-// After this many catches, a thread's total is steered to its CPU clock.
-const settled = 4
+// A thread is young until it has been caught this often.
+const youngUntil = 4
 
 type thread struct {
 	serial           uint32
 	hot              bool
 	catches          int
-	cpu, charged     time.Duration // on its CPU clock
+	cpu              time.Duration // on its CPU clock
 	examined, active time.Duration // on the picker's clock
 }
 
@@ -56,7 +52,6 @@ type waiter struct {
 	slot          int
 	ran, estimate time.Duration
 	executing     bool
-	unwatched     bool // then the estimate is only a claim
 }
 
 // Picker is not safe for concurrent use.
@@ -72,38 +67,33 @@ type Picker struct {
 
 // NewPicker returns a picker for ticks that are interval apart, on average.
 func NewPicker(table Threads, interval time.Duration) *Picker {
-	return &Picker{table: table, interval: interval, sweeper: sweeper{patience: coolsAfter}}
+	return &Picker{table: table, interval: interval, sweeper: sweeper{timeout: coolsAfter}}
 }
 
-// Tick calls caught for each thread that is running, with an estimate for Charge. span is
+// Tick calls caught for each thread that is running, with an estimate of the CPU time that this stands for. span is
 // the time that the tick stands for: the interval, or a multiple if ticks were missed.
 func (p *Picker) Tick(span time.Duration, caught func(slot int, estimate time.Duration)) {
 	woke := time.Now()
 	p.now += span
-	p.table.Changes(func(slot int, ended time.Duration) { p.changed(slot, ended, span) })
+	p.table.Started(p.heat)
 	p.waiters = p.waiters[:0]
 	p.hot = slices.DeleteFunc(p.hot, func(slot int) bool {
-		p.threads[slot].hot = p.examine(slot, span, caught)
+		p.threads[slot].hot = p.examine(slot, caught)
 		return !p.threads[slot].hot
 	})
 	p.sweep(func(slot int) { // at once, since its burst may be shorter than the sweep
-		if p.examine(slot, span, caught) {
+		if p.examine(slot, caught) {
 			p.heat(slot)
 		}
 	})
 	if w, ok := p.displaced(woke); ok {
 		p.catch(w, caught)
 	}
-	p.giveUpUnseen()
 }
 
 func (p *Picker) catch(w waiter, caught func(int, time.Duration)) {
-	if w.unwatched {
-		w.estimate = p.claim(w.slot, w.estimate)
-	}
-	if w.estimate > 0 {
-		caught(w.slot, w.estimate)
-	}
+	p.threads[w.slot].catches++
+	caught(w.slot, w.estimate)
 }
 
 func (p *Picker) thread(slot int) *thread {
@@ -114,7 +104,7 @@ func (p *Picker) thread(slot int) *thread {
 }
 
 // examine reports whether the thread stays hot.
-func (p *Picker) examine(slot int, span time.Duration, caught func(int, time.Duration)) bool {
+func (p *Picker) examine(slot int, caught func(int, time.Duration)) bool {
 	t := &p.threads[slot]
 	serial, state := p.table.Look(slot)
 	if serial == 0 {
@@ -127,22 +117,19 @@ func (p *Picker) examine(slot int, span time.Duration, caught func(int, time.Dur
 	known := serial == t.serial
 	if !known {
 		// Most threads that exist when sampling begins are idle, so a new one cools within a few ticks.
-		*t = thread{serial: serial, hot: t.hot, cpu: max(cpu-p.interval, 0), charged: cpu, examined: p.now, active: p.now - coolsAfter + 4*p.interval}
+		*t = thread{serial: serial, hot: t.hot, cpu: max(cpu-p.interval, 0), examined: p.now, active: p.now - coolsAfter + 4*p.interval}
 	}
 	ran, unseen := cpu-t.cpu, p.now-t.examined
 	t.cpu, t.examined = cpu, p.now
 	if ran <= 0 && state == Opaque { // only the slower sweep would find it again
 		return p.now-t.active < coolsAfter
 	} else if ran <= 0 {
-		return p.now-t.active < p.patience
+		return p.now-t.active < p.timeout
 	}
 	if known {
 		t.active = p.now
 	}
-	w := waiter{slot, ran, max(p.interval, min(ran, unseen)), state == Executing, known && t.isUnwatched(span > p.interval) && state != Opaque}
-	if w.unwatched {
-		w.estimate = p.woken(slot, state, ran, span)
-	}
+	w := waiter{slot, ran, max(p.interval, min(ran, unseen)), state == Executing}
 	if p.table.CPU(slot) > cpu {
 		p.catch(w, caught)
 	} else {
@@ -151,7 +138,7 @@ func (p *Picker) examine(slot int, span time.Duration, caught func(int, time.Dur
 	return true
 }
 
-// displaced finds the thread whose core the picker has taken, if any. Questions are dear, so it asks
+// displaced finds the thread whose core the picker has taken, if any. Questions are expensive, so it asks
 // only of the likeliest: those in Java, and then those that have just run the most.
 func (p *Picker) displaced(woke time.Time) (waiter, bool) {
 	const mostInJava, mostOthers = 8, 3
@@ -165,7 +152,7 @@ func (p *Picker) displaced(woke time.Time) (waiter, bool) {
 		}
 	}
 	// Nothing makes up for a young thread's missed sample, and it has had little time to wait in odd places.
-	isYoung := func(w waiter) bool { return p.threads[w.slot].catches <= settled && !w.unwatched }
+	isYoung := func(w waiter) bool { return p.threads[w.slot].catches <= youngUntil }
 	w, ok := draw(p.waiters[:inJava], mostInJava, func(w waiter) bool { return isYoung(w) || isDisplaced(w.slot) })
 	if !ok {
 		w, ok = draw(p.waiters[inJava:], mostOthers, func(w waiter) bool { return p.table.Runnable(w.slot) && isDisplaced(w.slot) })
@@ -189,20 +176,4 @@ func draw(waiters []waiter, most int, test func(waiter) bool) (waiter, bool) {
 		waiters = slices.Delete(waiters, chosen, chosen+1)
 	}
 	return waiter{}, false
-}
-
-// Charge gives the weight of a sample of a caught thread.
-// It steers a thread's total to its CPU clock, slowly. The whole difference would favour the end of
-// each burst of work, and correcting a first catch would cheat the threads that never get a second.
-func (p *Picker) Charge(slot int, estimate time.Duration) time.Duration {
-	t, interval := &p.threads[slot], p.interval
-	const gain = 16
-	if t.catches++; t.catches > settled {
-		// A difference beyond what chance explains is corrected in full: ticks have been late.
-		difference := t.cpu - t.charged - estimate
-		chance := max(-gain*interval, min(difference, gain*interval))
-		estimate = max(estimate+chance/gain+difference-chance, interval/gain)
-	}
-	t.charged += estimate
-	return estimate
 }

@@ -2,7 +2,6 @@ package running
 
 import (
 	"math"
-	"math/rand/v2"
 	"testing"
 	"time"
 )
@@ -14,7 +13,6 @@ type machine struct {
 	onCore    map[int]bool
 	displaced map[int]bool
 	questions int
-	missed    time.Duration
 }
 
 func newMachine(threads int) *machine {
@@ -25,10 +23,8 @@ func newMachine(threads int) *machine {
 	return m
 }
 
-func (m *machine) Slots() int                       { return len(m.cpu) }
-func (m *machine) Changes(func(int, time.Duration)) {}
-
-func (m *machine) Missed(_ int, cpu time.Duration) { m.missed += cpu }
+func (m *machine) Slots() int        { return len(m.cpu) }
+func (m *machine) Started(func(int)) {}
 
 func (m *machine) Runnable(slot int) bool { return m.displaced[slot] }
 
@@ -64,19 +60,19 @@ func (m *machine) run(p *Picker, ticks int, shares map[int]float64) map[int]time
 		for slot, share := range shares {
 			m.cpu[slot] += time.Duration(share * float64(interval))
 		}
-		p.Tick(interval, func(slot int, estimate time.Duration) { charged[slot] += p.Charge(slot, estimate) })
+		p.Tick(interval, func(slot int, estimate time.Duration) { charged[slot] += estimate })
 	}
 	return charged
 }
 
 func TestOnlyRunningThreadsAreCaught(t *testing.T) {
-	// Thread 0 is on a core and 1 has lost its core. Thread 2 has run too, and now waits in a socket read.
+	// Thread 0 is on a core and 1 has lost its core, at every tick. Thread 2 has run too, and now waits in a socket read.
 	m := newMachine(4)
 	m.onCore[0], m.displaced[1] = true, true
 	charged := m.run(NewPicker(m, interval), 5000, map[int]float64{0: 1, 1: 0.4, 2: 0.1})
-	for slot, want := range []float64{5, 2, 0, 0} {
+	for slot, want := range []float64{5, 5, 0, 0} {
 		if got := charged[slot].Seconds(); math.Abs(got-want) > want/50 {
-			t.Errorf("thread %d is charged %v s of %v", slot, got, want)
+			t.Errorf("thread %d is caught for %v s of %v", slot, got, want)
 		}
 	}
 }
@@ -86,7 +82,7 @@ func TestThreadThatWaitsForACoreIsNotRunning(t *testing.T) {
 	m := newMachine(2)
 	m.state[0], m.state[1], m.displaced[0] = Executing, Executing, true
 	p := NewPicker(m, interval)
-	if charged := m.run(p, 1000, map[int]float64{0: 0.5, 1: 0.1}); p.threads[1].catches > settled+1 || charged[0] < 480*interval {
+	if charged := m.run(p, 1000, map[int]float64{0: 0.5, 1: 0.1}); p.threads[1].catches > youngUntil+1 || charged[0] < 480*interval {
 		t.Errorf("they are charged %v, thread 1 in %d samples", charged, p.threads[1].catches)
 	}
 }
@@ -115,34 +111,5 @@ func TestColdThreadThatWakesLosesNoTime(t *testing.T) {
 	m.onCore[777], m.state[777] = true, Executing
 	if got := m.run(p, 100, map[int]float64{777: 1})[777]; got < 99*interval || got > 101*interval {
 		t.Errorf("it is charged %v of 100ms", got)
-	}
-}
-
-// bursts wakes one of thousands of threads in each interval, for a fifth of it, and gives the share of
-// their CPU time that is in samples. A tick finds a fifth of them on a core.
-func (m *machine) bursts(p *Picker, state State) (sampled float64) {
-	const ticks = 100_000
-	random := rand.New(rand.NewPCG(1, 2))
-	var charged time.Duration
-	for range ticks {
-		slot := random.IntN(m.Slots())
-		if m.onCore[slot] = random.IntN(5) == 0; m.onCore[slot] {
-			m.state[slot] = state
-		}
-		charged += m.run(p, 1, map[int]float64{slot: 0.2})[slot]
-		m.onCore[slot], m.state[slot] = false, Blocked
-	}
-	return float64(charged) / float64(ticks*interval/5)
-}
-
-func TestShortBurstsOfColdThreadsAreAccountedFor(t *testing.T) {
-	for state, least := range map[State]float64{Executing: 0.9, InNative: 0.05} {
-		m := newMachine(3000)
-		p := NewPicker(m, interval)
-		m.run(p, 3000, nil)
-		sampled := m.bursts(p, state)
-		if missed := m.missed.Seconds() / 20; sampled < least || math.Abs(sampled+missed-1) > 0.05 || len(p.hot) > 100 {
-			t.Errorf("in state %d, %.2f of the time is sampled and %.2f missed, with %d hot threads", state, sampled, missed, len(p.hot))
-		}
 	}
 }

@@ -15,7 +15,7 @@ func (s *Session) openCounters(all *sampling) (counters []*signals.Counter, err 
 	for _, name := range s.config.Counters() {
 		if s.vm.unknown != nil {
 			missing[name] = s.vm.unknown
-		} else if c, why := signals.OpenCounter(name); why != nil {
+		} else if c, why := signals.OpenCounter(name, s.config); why != nil {
 			missing[name] = why
 		} else {
 			counters = append(counters, c)

@@ -45,7 +45,7 @@ type moment struct {
 func (s *Session) now() moment {
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	return moment{cmp.Or(s.ended, time.Now()), s.census.cost()}
+	return moment{cmp.Or(s.ended, time.Now()), s.threads.cost()}
 }
 
 func (s *Session) describe(p *profile.Profile, begin, end moment) {

@@ -2,13 +2,16 @@ package session
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
+	"jprof/internal/injvm/capture"
 	"jprof/internal/injvm/events"
 	"jprof/internal/injvm/recording"
 	"jprof/internal/injvm/shim"
 	"jprof/internal/injvm/signals"
+	"jprof/internal/injvm/tasks"
 	"jprof/internal/shared/options"
 	"jprof/jvmti"
 	"jprof/safepoint"
@@ -16,8 +19,10 @@ import (
 
 // engine decides which thread to sample, and when.
 type engine interface {
-	// Tend is called after each reading of samples.
-	Tend()
+	// Poll is called after each reading of samples.
+	Poll()
+	// Adapt is told now and then how threads have used the CPU in the last span.
+	Adapt(threads []recording.Usage, span time.Duration)
 	Stop()
 	Comments() []string
 }
@@ -32,7 +37,8 @@ type sampling struct {
 
 func (s *sampling) Stop() {
 	s.engine.Stop()
-	if s.recording.EndWall(); s.events != nil {
+	s.recording.EndWall()
+	if s.events != nil {
 		s.events.Stop()
 	}
 }
@@ -57,31 +63,39 @@ func (s *sampling) miss(event string, why error) {
 
 // startSampling makes the recording, starts the engine, and gives it the threads that exist.
 func (s *Session) startSampling(env jvmti.Env) (err error) {
-	source := s.vm.source()
-	source.NativeName = s.census.nativeName
 	all := &sampling{}
+	if s.config.Timer == options.PerfTimer {
+		if err := signals.CheckPerf(); err != nil {
+			return fmt.Errorf("timer=perf cannot work here: %w; leave the option out", err)
+		}
+	}
 	counters, err := s.openCounters(all)
 	if err != nil {
 		return err
 	}
-	s.recording = recording.New(source, s.config)
-	all.recording = s.recording
+	source := s.vm.source()
+	source.NativeName = func(slot int) string { return tasks.Name(capture.Thread(slot).ID()) }
+	source.Launcher = tasks.Name(os.Getpid())
 	if s.config.Engine == options.Safepoint && s.config.Has(options.CPU) || s.vm.unknown != nil {
 		s.config.Engine = options.Safepoint
+		s.recording = recording.New(source, s.config)
 		all.engine, err = safepoint.Start(s.config, s.recording, s.vm.unknown)
 	} else {
+		var engine *signals.Engine
 		s.config.Engine = options.Signal
-		all.engine, err = signals.Start(s.config, counters)
+		engine, err = signals.Start(s.config, counters)
+		source.Tick, source.KernelChain = signals.Tick(), engine.KernelChain
+		all.engine, s.recording = engine, recording.New(source, s.config)
 	}
-	if s.engine = all; err != nil {
+	if err != nil {
 		return err
 	}
+	s.engine, all.recording = all, s.recording
 	s.started = time.Now()
 	if err := s.vm.addThreads(env, s.config.Engine == options.Safepoint); err != nil {
 		shim.Say("threads that are already running will not be sampled: %v", err)
 	}
-	s.census.start()
-	s.engine.Tend()
+	s.threads.start()
 	s.startEvents(all)
 	return nil
 }

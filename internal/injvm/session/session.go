@@ -1,5 +1,5 @@
 // Package session is one recording from its start to its profile: it wires the JVM, an engine and the
-// recording together, and runs the goroutine that reads samples. It may import any package of the agent.
+// recording together, and runs the goroutine that reads samples.
 package session
 
 import (
@@ -31,14 +31,16 @@ type Session struct {
 	started  time.Time
 	ended    time.Time
 
-	// reading is held by the one goroutine that drains the rings or uses the census.
-	reading     sync.Mutex
-	recording   *recording.Recording
-	census      census
-	thrift      thrift
-	earlier     *earlierCode
-	checkpoints [2]checkpoints // by scope
-	begins      [2]moment      // of each scope
+	// reading is held by the one goroutine that drains the rings or uses the scanner.
+	reading           sync.Mutex
+	recording         *recording.Recording
+	threads           threadScanner
+	cpuBefore         time.Duration // of the process, at the start
+	lastRead, adapted cpuMark
+	thrift            thrift
+	earlier           *earlierCode
+	checkpoints       [2]checkpoints // by scope
+	begins            [2]moment      // of each scope
 
 	loading  sync.Once
 	stopping atomic.Bool
@@ -83,6 +85,8 @@ func (s *Session) start(late bool) error {
 	if err := s.startSampling(env); err != nil {
 		return err
 	}
+	s.cpuBefore, s.lastRead.time, s.adapted.time = capture.ProcessCPU(), s.started, s.started
+	s.announceChange()
 	s.begins = [2]moment{{time: s.started}, {time: s.started}}
 	shim.Go(s.run)
 	return nil
@@ -98,7 +102,7 @@ func (s *Session) Elapsed() time.Duration { return time.Since(s.started) }
 func (s *Session) Cost() time.Duration {
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	return s.census.cost()
+	return s.threads.cost()
 }
 
 // Snapshot returns a file with the profile so far.
@@ -118,6 +122,7 @@ func (s *Session) since(c *recording.Cursor, scope recording.Scope) export.Updat
 func (s *Session) catchUp() {
 	s.reading.Lock()
 	if s.ended.IsZero() {
+		s.reportClocks()
 		s.drain()
 	}
 	s.reading.Unlock()
@@ -132,67 +137,4 @@ func (s *Session) Stop() {
 	s.stopping.Store(true)
 	capture.Wake()
 	<-s.done
-}
-
-// run reads samples rarely, since waking costs more than they do. It comes back sooner after finding
-// a new thread, or a sample whose code had been freed.
-func (s *Session) run() {
-	defer close(s.done)
-	for sleep := shortly; !s.stopping.Load() && !shim.Dead(); sleep = min(sleep+sleep/2, rarely) {
-		capture.Sleep(sleep)
-		sleep = min(sleep, s.read())
-		select {
-		case s.changed <- struct{}{}:
-		default:
-		}
-	}
-	s.finish()
-}
-
-const soon, shortly, rarely = 2 * time.Millisecond, 32 * time.Millisecond, 256 * time.Millisecond
-
-// read returns the longest that the next reading should wait.
-func (s *Session) read() time.Duration {
-	s.reading.Lock()
-	defer s.reading.Unlock()
-	stale, _ := s.drain()
-	if s.config.Modules == nil { // the heap of exact tracing is large, and wanted
-		s.thrift.tend()
-	}
-	found := s.census.take()
-	s.engine.Tend()
-	if load := s.recording.KernelSymbols(); load != nil {
-		s.loading.Do(func() { shim.Go(load) })
-	}
-	switch {
-	case stale:
-		return soon
-	case found:
-		return shortly
-	}
-	return rarely
-}
-
-func (s *Session) drain() (stale, whole bool) {
-	stale = s.recording.Read(func() { whole = capture.Drain(Intercept(s.earlier.count(s.recording))) })
-	s.recording.Lost(capture.TakeLost())
-	return stale, whole
-}
-
-func (s *Session) finish() {
-	s.reading.Lock()
-	defer s.reading.Unlock()
-	s.census.scan()
-	s.drain()
-	s.census.close()
-	s.engine.Stop()
-	s.ended = time.Now()
-	// A thread may have been taken off its core in the middle of a record.
-	for range 100 {
-		if _, whole := s.drain(); whole {
-			break
-		}
-		time.Sleep(time.Millisecond)
-	}
-	capture.Release()
 }

@@ -1,11 +1,12 @@
+#include "imports.h"
 #include "shim.h"
 
 #include <ucontext.h>
 
 // Each function has one instruction that may fault, and a place to go on from if it does.
 __asm__(".text\n"
-        ".globl jprof_copy, jprof_load\n"
-        ".hidden jprof_copy, jprof_load\n"
+        ".globl jprof_copy, jprof_load, jprof_store\n"
+        ".hidden jprof_copy, jprof_load, jprof_store\n"
         "jprof_copy:\n"
         "    mov %rdx, %rcx\n"
         "jprof_copy_access:\n"
@@ -21,11 +22,18 @@ __asm__(".text\n"
         "    mov %rcx, (%rsi)\n"
         "    inc %eax\n"
         "jprof_load_end:\n"
+        "    ret\n"
+        "jprof_store:\n"
+        "    xor %eax, %eax\n"
+        "jprof_store_access:\n"
+        "    mov %rsi, (%rdi)\n"
+        "    inc %eax\n"
         "    ret\n");
 
 extern const char jprof_copy_access[] __attribute__((visibility("hidden")));
 extern const char jprof_copy_end[] __attribute__((visibility("hidden")));
 extern const char jprof_load_access[] __attribute__((visibility("hidden")));
+extern const char jprof_store_access[] __attribute__((visibility("hidden")));
 extern const char jprof_load_end[] __attribute__((visibility("hidden")));
 
 uintptr_t jprof_context_pc(const void *context) {
@@ -42,7 +50,7 @@ bool jprof_recover(void *context) {
     greg_t *pc = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
     if (*pc == (greg_t)jprof_copy_access) {
         *pc = (greg_t)jprof_copy_end;
-    } else if (*pc == (greg_t)jprof_load_access) {
+    } else if (*pc == (greg_t)jprof_load_access || *pc == (greg_t)jprof_store_access) {
         *pc = (greg_t)jprof_load_end;
     } else {
         return false;

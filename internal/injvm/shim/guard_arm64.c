@@ -1,3 +1,4 @@
+#include "imports.h"
 #include "shim.h"
 
 #include <sys/uio.h>
@@ -13,6 +14,12 @@ size_t jprof_copy(void *to, uintptr_t from, size_t size) {
 
 bool jprof_load(uintptr_t from, uint64_t *value) {
     return jprof_copy(value, from, sizeof *value) == sizeof *value;
+}
+
+// The kernel does not promise to copy a word whole, but it stores an aligned one with one instruction.
+bool jprof_store(uintptr_t to, uint64_t value) {
+    struct iovec local = {&value, sizeof value}, remote = {(void *)to, sizeof value};
+    return process_vm_writev(getpid(), &local, 1, &remote, 1, 0) == sizeof value;
 }
 
 uintptr_t jprof_context_pc(const void *context) {

@@ -4,6 +4,8 @@ package signals
 import "C"
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jprof/internal/injvm/capture"
+	"jprof/internal/shared/options"
 	"jprof/internal/shared/perfevent"
 )
 
@@ -27,19 +30,25 @@ type Counter struct {
 }
 
 // OpenCounter finds out whether an event can be sampled, or why not.
-func OpenCounter(name string) (*Counter, error) {
+func OpenCounter(name string, config options.Config) (*Counter, error) {
+	const removeOnExec, sigtrap = unix.CBitFieldMaskBit36, unix.CBitFieldMaskBit37
 	e, err := perfevent.Resolve(name)
-	if err == nil {
-		err = checkKernel()
-	}
-	if err != nil {
+	if err = cmp.Or(err, checkSeccomp(config)); err != nil {
 		return nil, err
 	}
-	cpu := perfAttr()
-	e.Attr.Size, e.Attr.Bits, e.Attr.Wakeup = cpu.Size, e.Attr.Bits|cpu.Bits, cpu.Wakeup
+	if safe := trapsAreSafe(kernelVersion()); !safe && e.KernelOnly {
+		return nil, errors.New("it happens in the kernel, where sampling it can harm the JVM before Linux 6.12.24, 6.13.12 or 6.14.3; use jprof stat")
+	} else if !safe {
+		e = e.UserOnly()
+	}
+	e.Attr.Size, e.Attr.Bits, e.Attr.Wakeup = unix.PERF_ATTR_SIZE_VER7, e.Attr.Bits|unix.PerfBitWatermark, 1<<30 // nobody polls the ring
 	e.Attr.Sample_type, e.Attr.Sample = unix.PERF_SAMPLE_READ, 1<<20
+	e.Attr.Read_format = unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING
 	c := &Counter{Name: name}
 	c.event, c.anchor, err = e.Anchor()
+	if c.event.Attr.Bits&unix.PerfBitExcludeKernel == 0 {
+		c.event.Attr.Bits |= removeOnExec | sigtrap
+	}
 	return c, err
 }
 
@@ -83,14 +92,17 @@ func primeBelow(bits int) int64 {
 // startCounters must come before the table of threads is opened.
 func (e *Engine) startCounters() {
 	all := &C.jprof_counters
-	if all.count = C.uint32_t(len(e.counters)); len(e.counters) == 0 {
+	all.count = C.uint32_t(len(e.counters))
+	if len(e.counters) == 0 {
 		return
 	}
-	C.jprof_timers.counters = true
 	all.spacing, e.paced = C.int64_t(min(e.interval, 10*time.Millisecond)/4), time.Now()
 	for i, c := range e.counters {
 		to := &all.counter[i]
 		*to = C.struct_jprof_counter{attr: *(*[len(to.attr)]C.uint64_t)(unsafe.Pointer(&c.event.Attr)), since: C.int64_t(capture.Clock())}
+		if c.event.Attr.Bits&unix.PerfBitExcludeKernel == 0 {
+			C.jprof_install_trap_handler()
+		}
 		for bits, most := periodBits(c.event); bits <= most; bits++ {
 			if period := C.int64_t(primeBelow(bits)); to.steps == 0 || period != to.periods[to.steps-1] {
 				to.periods[to.steps] = period
@@ -99,7 +111,6 @@ func (e *Engine) startCounters() {
 		}
 	}
 	capture.Touch()
-	C.jprof_perf_install()
 }
 
 // paceCounters halves the period of a counter whose samples have become rare.
@@ -123,7 +134,7 @@ func (e *Engine) paceCounters() {
 func (e *Engine) counterComments() (comments []string) {
 	for i, c := range e.counters {
 		if c.event.Name != c.Name {
-			comments = append(comments, fmt.Sprintf("note: %s leaves out what happens in the kernel, which this user may not count", c.Name))
+			comments = append(comments, fmt.Sprintf("note: %s leaves out what happens in the kernel, which this user may not count or this kernel cannot sample safely", c.Name))
 		}
 		if flag(&C.jprof_counters.counter[i].throttled).Load() != 0 {
 			comments = append(comments, fmt.Sprintf("note: %s is too low, because the kernel has throttled it; raise kernel.perf_event_max_sample_rate", c.Name))

@@ -1,6 +1,6 @@
-// Package signals is the signal engine. It interrupts a thread wherever it is, so its samples have no
-// safepoint bias, and the handler only copies. Its timer is perf where that sees kernel time, and
-// otherwise a sampler thread that needs no privilege. It may import capture, options, perfevent, running and shim.
+// Package signals is the signal engine. It interrupts a thread wherever it is, so its samples have no safepoint bias,
+// and the handler only copies. The kernel's ticks take the samples (ticks.c). Where they are not enough, a thread also
+// gets the sampler thread's attention (sampler.c) or a perf event (perf.go).
 package signals
 
 /*
@@ -10,6 +10,7 @@ package signals
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -19,48 +20,49 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jprof/internal/injvm/capture"
+	"jprof/internal/injvm/recording"
+	"jprof/internal/injvm/shim"
 	"jprof/internal/shared/options"
+	"jprof/internal/shared/schema"
 )
 
-// offStep makes perf's period a little shorter than the interval. Programs have periods that are round
-// numbers, as intervals are. This ratio is far from every simple fraction, so samples drift through
-// all phases of such a period within about 40 of them, with no timer to set again.
+// offStep makes the timers' period a little shorter than the interval. Programs have periods that are round
+// numbers, as intervals are. This ratio is far from every simple fraction, so samples drift through such a period.
 const offStep = 1 - 1/41.618034
 
 // Engine is a running signal engine.
 type Engine struct {
 	interval time.Duration
-	timer    string
-	sampler  *sampler
+	signal   uint32
+	sampler  chan struct{} // closed when the sampler thread has ended; nil until it starts
+	perf     perfTimers
 	wall     *wallSampler
 	counters []*Counter
 	paced    time.Time
+
+	inStep, deaf bool // some thread has been in step with the ticks; no signal is left
 }
 
-// Start chooses a timer, and opens the table of threads. It closes the counters when it is done with them.
-func Start(c options.Config, counters []*Counter) (_ *Engine, err error) {
-	e := &Engine{interval: c.Interval, timer: options.SamplerTimer, counters: counters}
-	defer func() {
-		if err != nil {
-			e.Stop()
-		}
-	}()
-	timers := &C.jprof_timers
-	*timers = C.struct_jprof_timers{interval: C.int64_t(c.Interval), period: C.int64_t(float64(c.Interval) * offStep), cpu: C.bool(c.Has(options.CPU))}
-	if c.Timer != options.SamplerTimer && c.Has(options.CPU) {
-		attr := perfAttr()
-		switch err := probePerf(attr); {
-		case err == nil:
-			C.jprof_perf_install()
-			timers.attr = *(*[len(timers.attr)]C.uint64_t)(unsafe.Pointer(&attr))
-			timers.perf, e.timer = true, options.PerfTimer
-			timers.spare_switches = C.bool(c.Timer == options.AutoTimer && samplerKeepsUp(c.Interval)) && C.jprof_sampler_install()
-		case c.Timer == options.PerfTimer:
-			return nil, fmt.Errorf("timer=perf cannot work here: %w; leave the option out", err)
-		}
+// Tick is the time between the kernel's ticks.
+func Tick() time.Duration {
+	var tick unix.Timespec
+	_ = unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &tick)
+	return time.Duration(tick.Nano())
+}
+
+// Start opens the table of threads, each of which then gets its timers. It closes the counters when it is done with them.
+func Start(c options.Config, counters []*Counter) (*Engine, error) {
+	e := &Engine{interval: c.Interval, counters: counters, perf: newPerfTimers(c)}
+	if !C.jprof_keep_signal() {
+		e.Stop()
+		return nil, errors.New("every signal that it could use is taken; use engine=safepoint")
 	}
-	if (c.Has(options.Wall) || c.Has(options.CPU) && !bool(timers.perf)) && !bool(C.jprof_sampler_install()) {
-		return nil, errors.New("every real-time signal is in use; use engine=safepoint")
+	timers := &C.jprof_timers
+	e.signal = flag(&timers.signal).Load()
+	timers.interval, timers.tick, timers.period, timers.thinned = C.int64_t(c.Interval), C.int64_t(Tick()), 0, 0
+	timers.user_ticks_only = C.bool(!ticksWaitForUserMode(kernelVersion()))
+	if c.Has(options.CPU) {
+		timers.period = C.int64_t(max(time.Duration(float64(c.Interval)*offStep), Tick()))
 	}
 	e.startCounters()
 	capture.SetEngine(unsafe.Pointer(&C.jprof_signal_engine))
@@ -70,23 +72,80 @@ func Start(c options.Config, counters []*Counter) (_ *Engine, err error) {
 	return e, nil
 }
 
-// Tend starts the sampler once a thread needs it: with perf, that is when it switches often, or when
-// descriptors or locked memory have run out.
-func (e *Engine) Tend() {
+// Poll moves to another signal if a library has taken ours.
+func (e *Engine) Poll() {
 	e.paceCounters()
-	if e.sampler == nil && flag(&C.jprof_timers.wants_sampler).Load() != 0 && bool(C.jprof_sampler_install()) {
-		e.sampler = startSampler(e.interval)
+	e.deaf = !bool(C.jprof_keep_signal()) || e.deaf
+	if signal := flag(&C.jprof_timers.signal).Load(); signal != e.signal {
+		e.signal = signal
+		C.jprof_restart_timers()
 	}
 }
 
-// Stop ends the sampler. The timers end as the threads' slots are freed.
+// Adapt gives each thread the timers that suit how it has used the CPU in the last span.
+func (e *Engine) Adapt(threads []recording.Usage, span time.Duration) {
+	s := &C.jprof_sampler
+	modes, period := map[int]uint32{}, time.Duration(0)
+	e.perf.adapt(threads, span)
+	for _, u := range threads {
+		if u.Kind != schema.JavaThread {
+			capture.Thread(u.Slot).SetKind(u.Kind)
+		}
+		if mode := e.modeFor(u, span); mode == C.JPROF_CHECK_TICKS {
+			modes[u.Slot], period = mode, cmp.Or(period, C.JPROF_INTERVALS_TO_A_CHECK*e.interval)
+		} else if mode != C.JPROF_TICKS_ONLY {
+			modes[u.Slot], period = mode, e.interval
+		}
+	}
+	for _, slot := range s.slots[:s.count] {
+		flag(&C.jprof_watches[slot].mode).Store(modes[int(slot)])
+	}
+	count := 0
+	for slot, mode := range modes {
+		flag(&C.jprof_watches[slot].mode).Store(mode)
+		s.slots[count] = C.uint16_t(slot)
+		count++
+	}
+	flag(&s.count).Store(uint32(count))
+	C.jprof_set_sampler_period(C.int64_t(period))
+	if period != 0 && e.sampler == nil {
+		e.sampler = make(chan struct{})
+		shim.Go(func() {
+			defer close(e.sampler)
+			C.jprof_run_sampler()
+		})
+	}
+}
+
+// modeFor spends wake-ups of the sampler only on threads that use enough of a core to be worth them.
+func (e *Engine) modeFor(u recording.Usage, span time.Duration) uint32 {
+	java, share := u.Kind == schema.JavaThread, u.Ran.Seconds()/span.Seconds()
+	switch {
+	case u.Kind == schema.NativeThread || share < 0.01 || !java && share < 0.1 || e.perf.samples(u.Slot):
+	case java && u.InStep:
+		e.inStep = true
+		return C.JPROF_REPLACE_TICKS
+	case flag(&C.jprof_watches[u.Slot].hold_off).Load() > uint32(u.Ran/time.Duration(C.jprof_timers.period)):
+		// It calls native code too often to be interrupted soon.
+	case e.interval < Tick():
+		return C.JPROF_BETWEEN_TICKS
+	case java && share >= 0.1:
+		return C.JPROF_CHECK_TICKS
+	}
+	return C.JPROF_TICKS_ONLY
+}
+
+// Stop ends the agent's own threads. The timers end as the threads' slots are freed.
 func (e *Engine) Stop() {
 	if e.sampler != nil {
-		e.sampler.ticker.Stop()
+		C.jprof_set_sampler_period(-1)
+		<-e.sampler
 	}
+	flag(&C.jprof_sampler.count).Store(0)
 	if e.wall != nil {
 		e.wall.ticker.Stop()
 	}
+	e.perf.adapt(nil, 1)
 	for _, c := range e.counters {
 		_ = unix.Close(c.anchor)
 	}
@@ -94,47 +153,27 @@ func (e *Engine) Stop() {
 
 // Comments describe the engine in a profile.
 func (e *Engine) Comments() []string {
-	timer := e.timer
-	if timer == options.PerfTimer && e.sampler != nil {
-		timer += ", and the sampler for threads that switch often or that perf refused"
+	timer := "ticks"
+	if e.sampler != nil {
+		timer = options.SamplerTimer + ", " + timer
 	}
-	return append([]string{"engine: " + options.Signal, "timer: " + timer}, e.counterComments()...)
+	if e.perf.used {
+		timer = options.PerfTimer + ", " + timer
+	}
+	if e.inStep {
+		timer += "; some threads ran in step with the ticks, and were sampled at random moments"
+	}
+	comments := []string{"engine: " + options.Signal, "timer: " + timer}
+	note := func(applies bool, text string) {
+		if applies {
+			comments = append(comments, "note: "+text)
+		}
+	}
+	cpu := C.jprof_timers.period != 0
+	note(cpu && flag(&C.jprof_timers.thinned).Load() != 0, "samples cost too much at this interval, so fewer were taken; each stands for those left out")
+	note(cpu && bool(C.jprof_timers.user_ticks_only), fmt.Sprintf("time in the kernel is under %s, because before Linux 5.10 a sample could interrupt a system call", schema.NotSampled))
+	note(e.deaf, "other libraries took every signal that the timers could use, so samples stopped")
+	return append(comments, e.counterComments()...)
 }
 
 func flag[T any](p *T) *atomic.Uint32 { return (*atomic.Uint32)(unsafe.Pointer(p)) }
-
-func perfAttr() unix.PerfEventAttr {
-	const removeOnExec, sigtrap, kernelFrames = unix.CBitFieldMaskBit36, unix.CBitFieldMaskBit37, 48
-	return unix.PerfEventAttr{
-		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Size: unix.PERF_ATTR_SIZE_VER7,
-		Sample_type: unix.PERF_SAMPLE_CALLCHAIN, Sample_max_stack: kernelFrames,
-		// Nobody polls the ring, so it should wake nobody.
-		Bits: removeOnExec | sigtrap | unix.PerfBitExcludeCallchainUser | unix.PerfBitWatermark, Wakeup: 1 << 30,
-	}
-}
-
-func checkKernel() error {
-	var name unix.Utsname
-	var major, minor int
-	if err := unix.Uname(&name); err != nil {
-		return err
-	}
-	// Earlier kernels kill a process whose thread has the trap blocked.
-	if _, err := fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor); err != nil || major<<8|minor < 6<<8|1 {
-		return errors.New("it needs Linux 6.1")
-	}
-	return nil
-}
-
-// probePerf checks that perf can send a trap for time in the kernel too.
-func probePerf(attr unix.PerfEventAttr) error {
-	if err := checkKernel(); err != nil {
-		return err
-	}
-	attr.Bits, attr.Sample = attr.Bits|unix.PerfBitDisabled, uint64(time.Second)
-	fd, err := unix.PerfEventOpen(&attr, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
-	if err != nil {
-		return fmt.Errorf("perf_event_open: %w", err)
-	}
-	return unix.Close(fd)
-}

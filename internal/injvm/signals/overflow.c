@@ -2,58 +2,27 @@
 #include "signals.h"
 
 #include <linux/perf_event.h>
-#include <sys/mman.h>
 
 enum {
-    TAG_MARK = 0x6a71,
-    RING_SIZE = 2 * JPROF_PAGE,
     WINDOW = 64 // samples between two looks at their rate
 };
 
 struct jprof_counters jprof_counters;
 
 struct counting {
-    char *ring;
+    struct jprof_perf_ring ring;
     int64_t period;  // what a sample stands for
     int64_t charged; // the event's count up to which samples account for it
-    uint64_t head;
-    bool steady; // the event has that period, and not a first one
+    bool steady;     // the event has that period, and not a first one
 };
 
 static struct counting countings[JPROF_MAX_COUNTERS][JPROF_MAX_THREADS];
-static _Atomic uint32_t generations[JPROF_MAX_THREADS];
 
-static uint64_t tag_of(uint16_t slot) {
-    return (uint64_t)TAG_MARK << 48 | (uint64_t)generations[slot] << 16 | slot;
-}
-
-bool jprof_is_overflow_tag(uint64_t tag) {
-    return tag >> 48 == TAG_MARK;
-}
-
-struct jprof_watch *jprof_enter_overflow(uint64_t tag) {
-    struct jprof_watch *watch = jprof_enter(jprof_tag((uint16_t)tag));
-    if (watch != NULL && tag != tag_of((uint16_t)tag)) {
-        jprof_unlock(watch);
-        return NULL;
-    }
-    return watch;
-}
-
-static void end(struct counting *c) {
-    if (c->ring != NULL) {
-        munmap(c->ring, RING_SIZE);
-        c->ring = NULL;
-    }
-}
-
-// The ring is mapped for reading only, so the kernel writes over old records and loses no new one.
 static void begin(uint32_t i, uint16_t slot, int64_t first, int64_t period) {
     struct jprof_counter *counter = &jprof_counters.counter[i];
     struct counting *c = &countings[i][slot];
-    end(c);
-    *c = (struct counting){.period = period, .charged = first - period, .steady = first == period};
-    if (!jprof_perf_open(counter->attr, slot, first, tag_of(slot), RING_SIZE, PROT_READ, &c->ring)) {
+    *c = (struct counting){.ring = c->ring, .period = period, .charged = first - period, .steady = first == period};
+    if (!jprof_perf_open(&c->ring, counter->attr, slot, first)) {
         counter->refused++;
     }
 }
@@ -62,48 +31,40 @@ static int64_t period_now(const struct jprof_counter *counter) {
     return counter->periods[counter->step];
 }
 
-// A trap that finds the lock taken returns at once, and its return may be the next event.
-void jprof_overflow_watch(uint16_t slot) {
-    sigset_t trap, old;
-    sigemptyset(&trap);
-    sigaddset(&trap, SIGTRAP);
-    pthread_sigmask(SIG_BLOCK, &trap, &old);
-    jprof_lock(&jprof_watches[slot]);
-    for (uint32_t i = 0; i < jprof_counters.count && jprof_threads.id[slot] != 0; i++) {
+void jprof_start_counters(uint16_t slot) {
+    for (uint32_t i = 0; i < jprof_counters.count; i++) {
         int64_t period = period_now(&jprof_counters.counter[i]);
         begin(i, slot, jprof_first_period(period), period);
     }
-    jprof_unlock(&jprof_watches[slot]);
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
 }
 
-void jprof_overflow_unwatch(uint16_t slot) {
+void jprof_stop_counters(uint16_t slot) {
     for (uint32_t i = 0; i < jprof_counters.count; i++) {
-        generations[slot]++;
-        end(&countings[i][slot]);
+        jprof_perf_close(&countings[i][slot].ring);
     }
 }
 
-// Gives what the event has counted from the last call to its latest overflow. One trap may follow many of those.
+// Gives what the event has counted from the last call to its latest overflow. One signal may follow many of those.
+// An event that takes turns with others on a hardware counter is scaled to the whole time.
 static int64_t take(struct jprof_counter *counter, struct counting *c) {
-    enum {
-        RECORD = 16 // a header and the count; the records of throttling are multiples of it
-    };
-    if (c->ring == NULL) {
-        return 0;
-    }
-    const struct perf_event_mmap_page *page = (void *)c->ring;
-    uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), tail = c->head;
-    c->head = head;
-    for (uint64_t at = head; at >= tail + RECORD && head - at < JPROF_PAGE; at -= RECORD) {
-        const struct perf_event_header *record = (void *)(c->ring + JPROF_PAGE + (at - RECORD) % JPROF_PAGE);
-        if (record->type == PERF_RECORD_THROTTLE && record->size == 2 * RECORD) {
+    const struct record { // one of throttling has the same size
+        struct perf_event_header header;
+        int64_t count, enabled, running;
+    } *record;
+    uint64_t tail = c->ring.head;
+    jprof_perf_advance(&c->ring);
+    for (uint64_t at = c->ring.head; at >= tail + sizeof *record && c->ring.head - at < JPROF_PAGE;
+         at -= sizeof *record) {
+        record = (void *)(c->ring.pages + JPROF_PAGE + (at - sizeof *record) % JPROF_PAGE);
+        if (record->header.type == PERF_RECORD_THROTTLE && record->header.size == sizeof *record) {
             counter->throttled = 1;
         }
-        if (record->type == PERF_RECORD_SAMPLE && record->size == RECORD) {
-            int64_t before = c->charged;
-            c->charged = *(const int64_t *)(record + 1);
-            return c->charged - before;
+        if (record->header.type == PERF_RECORD_SAMPLE && record->header.size == sizeof *record) {
+            int64_t counted = record->count - c->charged;
+            c->charged = record->count;
+            return record->running > 0
+                       ? (int64_t)((double)counted * ((double)record->enabled / (double)record->running))
+                       : counted;
         }
     }
     return 0;
@@ -121,7 +82,7 @@ static void pace(struct jprof_counter *counter) {
     }
 }
 
-void jprof_overflow_sample(uint16_t slot, void *context) {
+void jprof_sample_counters(uint16_t slot, void *context) {
     for (uint32_t i = 0; i < jprof_counters.count; i++) {
         struct jprof_counter *counter = &jprof_counters.counter[i];
         struct counting *c = &countings[i][slot];

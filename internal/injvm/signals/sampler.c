@@ -1,138 +1,159 @@
+// The sampler thread takes samples at random moments, of those threads only for which ticks are not enough. It is C
+// because each wake-up of a goroutine also wakes the Go runtime's monitor, and costs several times as much.
 #include "signals.h"
 
-#include "../shim/shim.h"
-
-#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static int sampler_signal;
-static int64_t kernel_tick;
-static pid_t process;
+struct jprof_sampler jprof_sampler;
+
+// A signal takes some microseconds to arrive, in which its thread may enter a system call. So a thread that is seen in
+// native code gets none for a while, and each time for twice as long. Start-up is soon forgotten, and a habit is not.
+void jprof_seen_in_native(uint16_t slot) {
+    enum {
+        LONGEST = 1024
+    };
+    struct jprof_watch *watch = &jprof_watches[slot];
+    int32_t next = watch->next_hold_off;
+    watch->hold_off = watch->next_hold_off = next < LONGEST ? 2 * next : LONGEST;
+}
+
+void jprof_seen_in_java(uint16_t slot) {
+    int32_t left = jprof_watches[slot].hold_off;
+    if (left > 0) {
+        atomic_compare_exchange_strong(&jprof_watches[slot].hold_off, &left, left - 1);
+    }
+}
 
 // The VM's own threads make no call that the application could see interrupted.
-static bool may_interrupt(uint16_t slot) {
-    if (jprof_threads.slot[slot].vm == 0) {
-        return jprof_threads.slot[slot].kind > JPROF_NATIVE;
-    }
-    return jprof_is_executing(slot);
+static bool is_executing(uint16_t slot) {
+    const struct jprof_thread *thread = &jprof_threads.slot[slot];
+    return thread->vm != 0 ? jprof_is_executing(slot) : thread->kind > JPROF_NATIVE;
 }
 
-// The kernel's ticks are thinned to one an interval. Each has nearly the same weight, for the reason
-// that running.Picker gives, and the sampler's count steers their total.
-static void on_tick(struct jprof_watch *watch, uint16_t slot, void *context) {
+bool jprof_interrupt(uint16_t slot) {
+    pid_t process = getpid();
+    return jprof_watches[slot].hold_off == 0 && is_executing(slot) &&
+           syscall(SYS_tgkill, process, jprof_threads.id[slot], jprof_timers.signal) == 0;
+}
+
+// Reports whether a thread has a core, or has just lost it, as it may have to the caller.
+static bool is_running(int32_t id, int64_t cpu) {
+    if (jprof_thread_cpu(id) > cpu) {
+        return true;
+    }
+    char text[48]; // the path; then the id, the name in brackets, the state, and only numbers after it
+    snprintf(text, sizeof text, "/proc/self/task/%d/stat", id);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        return false;
+    }
+    ssize_t size = read(fd, text, sizeof text);
+    close(fd);
+    const char *name_end = size > 0 ? memrchr(text, ')', (size_t)size) : NULL;
+    return name_end != NULL && name_end + 2 < text + size && name_end[2] == 'R';
+}
+
+// Java time of a thread that may not be interrupted goes to its next tick in Java, or to a marker if none comes.
+static void leave_to_ticks(uint16_t slot, int64_t weight) {
     enum {
-        GAIN = 8
+        MOST_TICKS = 16
     };
-    int64_t nominal = jprof_timers.interval > kernel_tick ? jprof_timers.interval : kernel_tick;
-    if ((watch->credit += kernel_tick) < nominal) {
+    if ((jprof_watches[slot].pending_cpu += weight) > MOST_TICKS * jprof_timers.period) {
+        weight = atomic_exchange(&jprof_watches[slot].pending_cpu, 0);
+        jprof_capture_weight(slot, (struct jprof_charge){.weight = weight, .flags = JPROF_NOT_SAMPLED});
+    }
+}
+
+// span is the time since the last look at the thread.
+static void look(uint16_t slot, enum jprof_mode mode, int64_t span) {
+    struct jprof_watch *watch = &jprof_watches[slot];
+    int32_t id = jprof_threads.id[slot];
+    bool native = jprof_thread_state(slot) == JPROF_STATE_IN_NATIVE;
+    if (native) {
+        jprof_seen_in_native(slot);
+    }
+    if (native ? mode != JPROF_REPLACE_TICKS : !is_executing(slot)) {
         return;
     }
-    watch->credit -= nominal;
-    if (!may_interrupt(slot)) {
-        jprof_capture_self(slot, (struct jprof_charge){0}, context, NULL);
-    } else if (watch->ticks_pay) {
-        int64_t weight = nominal + (watch->owed - nominal) / GAIN;
-        if (weight > 0) {
-            watch->owed -= weight;
-            watch->ticks_paid = true;
-            jprof_capture_self(slot, (struct jprof_charge){.weight = weight}, context, NULL);
-        }
-    }
-}
-
-static void on_signal(int signal, siginfo_t *info, void *context) {
-    (void)signal;
-    int saved = errno;
-    uint64_t tag = (uint64_t)info->si_value.sival_ptr;
-    uint16_t slot = (uint16_t)tag;
-    if (info->si_code == SI_QUEUE) {
-        jprof_restart_call(context);
-        jprof_watches[slot].signalled = 0;
-    }
-    struct jprof_watch *watch = jprof_enter(tag);
-    if (watch != NULL) {
-        if (watch->owed_wall > 0 && may_interrupt(slot)) {
-            struct jprof_charge charge = {.event = JPROF_WALL, .weight = atomic_exchange(&watch->owed_wall, 0)};
-            jprof_capture_self(slot, charge, context, NULL);
-        }
-        if (watch->by_sampler && info->si_code == SI_TIMER) {
-            on_tick(watch, slot, context);
-        } else if (watch->by_sampler) {
-            // If the thread has left Java by now, its debt waits for a sample that is in Java.
-            int64_t weight = may_interrupt(slot) && watch->owed > 0 ? atomic_exchange(&watch->owed, 0) : 0;
-            jprof_capture_self(slot, (struct jprof_charge){.weight = weight}, context, NULL);
-        }
-        jprof_unlock(watch);
-    }
-    errno = saved;
-}
-
-bool jprof_sampler_install(void) {
-    // The JDK takes SIGRTMAX - 2, and programs count from either end.
-    for (int signal = SIGRTMAX - 8; sampler_signal == 0 && signal > SIGRTMIN; signal--) {
-        struct sigaction action;
-        if (jprof_sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
-            action = (struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
-            sigaddset(&action.sa_mask, SIGTRAP); // a counter's trap would find the watch locked
-            sampler_signal = jprof_sigaction(signal, &action, NULL) == 0 ? signal : 0;
-        }
-    }
-    struct timespec resolution;
-    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
-    kernel_tick = resolution.tv_nsec;
-    process = getpid();
-    return sampler_signal != 0;
-}
-
-void jprof_sampler_signal(uint16_t slot) {
-    struct jprof_watch *watch = &jprof_watches[slot];
-    siginfo_t info = {.si_signo = sampler_signal, .si_code = SI_QUEUE};
-    info.si_value.sival_ptr = (void *)jprof_tag(slot);
-    // Real-time signals queue, so a thread that blocks this one gets no second.
-    if (atomic_exchange(&watch->signalled, 1) == 0 &&
-        (!may_interrupt(slot) ||
-         syscall(SYS_rt_tgsigqueueinfo, process, jprof_threads.id[slot], sampler_signal, &info) != 0)) {
-        watch->signalled = 0;
-    }
-}
-
-// A CPU timer fires only at a tick that finds its thread running, and on the return to user mode.
-// With the shortest period it fires at every such tick.
-void jprof_sampler_tick(uint16_t slot) {
-    struct jprof_watch *watch = &jprof_watches[slot];
-    if (watch->ticking) {
+    int64_t cpu = jprof_thread_cpu(id), ran = cpu - watch->seen_cpu;
+    watch->seen_cpu = cpu;
+    // A late look stands for no more than the thread has run.
+    int64_t weight = ran < jprof_timers.interval ? jprof_timers.interval : ran < span ? ran : span;
+    if (ran <= 0 || ((native || jprof_threads.slot[slot].vm == 0) && !is_running(id, cpu))) {
         return;
     }
-    jprof_lock(watch);
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = sampler_signal};
-    event.sigev_value.sival_ptr = (void *)jprof_tag(slot);
-    event._sigev_un._tid = jprof_threads.id[slot];
-    if (event._sigev_un._tid != 0 &&
-        syscall(SYS_timer_create, jprof_thread_clock(event._sigev_un._tid), &event, &watch->timer) == 0) {
-        // A timer that is due as it is set fires at once, in the middle of whatever call is running.
-        struct itimerspec period = {.it_interval.tv_nsec = 1000, .it_value.tv_nsec = 1000 * 1000};
-        syscall(SYS_timer_settime, watch->timer, 0, &period, NULL);
-        watch->ticking = true;
+    if (native) { // its Java frames stand still, so no signal is needed
+        jprof_capture_other(slot, (struct jprof_charge){.weight = weight, .timer = JPROF_RANDOM}, NULL);
+    } else if (watch->hold_off > 0) {
+        jprof_seen_in_java(slot);
+        if (mode == JPROF_REPLACE_TICKS) {
+            leave_to_ticks(slot, weight);
+        }
+    } else if (atomic_fetch_add(&watch->random_weight, weight) == 0 && !jprof_interrupt(slot)) {
+        watch->random_weight = 0;
     }
-    jprof_unlock(watch);
 }
 
-void jprof_sampler_unwatch(uint16_t slot) {
-    struct jprof_watch *watch = &jprof_watches[slot];
-    if (watch->ticking) {
-        syscall(SYS_timer_delete, watch->timer);
+static void look_at_all(int64_t span) {
+    for (uint32_t i = 0; i < jprof_sampler.count; i++) {
+        uint16_t slot = jprof_sampler.slots[i];
+        struct jprof_watch *watch = &jprof_watches[slot];
+        enum jprof_mode mode = watch->mode;
+        int64_t intervals = mode == JPROF_CHECK_TICKS ? JPROF_INTERVALS_TO_A_CHECK : 1;
+        watch->since_check += span;
+        if (mode != JPROF_TICKS_ONLY && watch->since_check >= intervals * jprof_timers.interval) {
+            look(slot, mode, watch->since_check);
+            watch->since_check = 0;
+        }
     }
-    // Once ticks have come, they are a fair sample without the little that they are behind or ahead.
-    int64_t owed = atomic_exchange(&watch->owed, 0);
-    if (owed > (watch->ticks_pay && watch->ticks_paid ? 4 * (jprof_timers.interval + kernel_tick) : 0)) {
-        jprof_capture_marker(slot, owed, JPROF_UNREACHED);
+}
+
+void jprof_set_sampler_period(int64_t period) {
+    if (atomic_exchange(&jprof_sampler.period, period) != period) {
+        jprof_sampler.changes++;
+        syscall(SYS_futex, &jprof_sampler.changes, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
     }
-    struct jprof_charge wall = {
-        .event = JPROF_WALL, .weight = atomic_exchange(&watch->owed_wall, 0), .flags = JPROF_UNREACHED};
-    if (wall.weight > 0) {
-        jprof_capture_weight(slot, wall);
+}
+
+// Gives a random moment in a period. Those of successive periods are spread evenly between two ticks, which is where
+// ticks themselves cannot see.
+static int64_t random_moment(int64_t start, int64_t period, int64_t now) {
+    static unsigned short seed[3];
+    static _Atomic uint64_t phase;
+    int64_t tick = jprof_timers.tick, due = start + (int64_t)(erand48(seed) * (double)period);
+    if (period >= tick) {
+        due = due > now ? due : now;
+        due += (jprof_next_part(&phase, tick) + tick - due % tick) % tick;
     }
-    watch->ticking = watch->ticks_paid = false;
-    watch->by_sampler = watch->ticks_pay = watch->signalled = 0;
+    return due;
+}
+
+// It looks once in each period, so that no program can fall into step with it.
+void jprof_run_sampler(void) {
+    prctl(PR_SET_TIMERSLACK, 1);
+    for (int64_t start = jprof_now();;) {
+        uint32_t changes = jprof_sampler.changes;
+        int64_t period = jprof_sampler.period, due = random_moment(start, period, jprof_now());
+        if (period < 0) {
+            return;
+        }
+        struct timespec until = {due / 1000000000, due % 1000000000};
+        syscall(SYS_futex, &jprof_sampler.changes, FUTEX_WAIT_BITSET_PRIVATE, changes, period != 0 ? &until : NULL,
+                NULL, FUTEX_BITSET_MATCH_ANY);
+        int64_t now = jprof_now();
+        if (period == 0 || changes != jprof_sampler.changes) {
+            start = now;
+        } else if (now >= due) {
+            int64_t span = period * (1 + (now - due) / period);
+            look_at_all(span);
+            start += span;
+        }
+    }
 }

@@ -1,4 +1,4 @@
-// The signal engine's handlers, and each thread's timers.
+// The signal engine's handler, and each thread's timers.
 #ifndef JPROF_SIGNALS_H
 #define JPROF_SIGNALS_H
 
@@ -6,51 +6,98 @@
 
 #include <signal.h>
 
+// What the sampler thread does about a thread.
+enum jprof_mode {
+    JPROF_TICKS_ONLY,
+    JPROF_CHECK_TICKS,   // a few samples at random moments, to compare the ticks with
+    JPROF_BETWEEN_TICKS, // the interval is shorter than a tick, so it samples Java code; ticks sample the rest
+    JPROF_REPLACE_TICKS  // the thread runs in step with the ticks, so it takes all samples
+};
+
+struct jprof_timer_id {
+    bool exists;
+    int id;
+};
+
+// A perf event. Its mapped ring keeps it alive without a descriptor.
+struct jprof_perf_ring {
+    char *pages; // NULL if there is no event
+    uint64_t head;
+};
+
+// One thread's timers.
 struct jprof_watch {
-    _Atomic uint32_t lock;       // a handler that finds it taken does nothing
-    _Atomic uint32_t generation; // tells a signal that was meant for an earlier timer
-    _Atomic uint32_t by_sampler; // perf does not watch the thread
+    _Atomic uint32_t lock; // a handler that finds it taken does nothing
+    bool active;
+    struct jprof_timer_id ticks, next_tick;
+    struct jprof_perf_ring perf;
+    int64_t system_time; // of the ticks that have found it in the kernel, at its last sample
+    uint32_t skipped;    // samples since the last one that was taken
 
-    char *ring; // perf's, which keeps the event alive without a descriptor
-    bool steady;
-    uint8_t periods; // since switches was read
-    long switches;
-    int64_t charged; // the reading of the thread's CPU clock up to which samples account for it
-
-    _Atomic int64_t owed;      // CPU time in Java that the sampler has seen, and no sample carries yet
-    _Atomic int64_t owed_wall; // the same for wall time
-    _Atomic uint32_t signalled, ticks_pay;
-    bool ticking, ticks_paid;
-    int timer;
-    int64_t credit;
+    _Atomic uint32_t mode;
+    // How often it must still be seen in Java before it may be interrupted, and how often after its next native call.
+    _Atomic int32_t hold_off, next_hold_off;
+    int64_t seen_cpu, since_check; // the sampler thread's own
+    // Weights that wait for a sample: at the signal that is under way, at the next tick in Java, and at either.
+    _Atomic int64_t random_weight, pending_cpu, pending_wall;
 };
 
 extern struct jprof_watch jprof_watches[JPROF_MAX_THREADS];
 
 struct jprof_timers {
-    int64_t interval;
-    int64_t period;    // perf's
-    uint64_t attr[16]; // a struct perf_event_attr; system headers may be older than its sigtrap
-    bool cpu, perf, counters;
-    bool spare_switches; // a thread that switches often goes to the sampler
-    _Atomic uint32_t wants_sampler;
+    int64_t interval, tick;
+    int64_t period; // of a thread's timer on its ticks; 0 without the event cpu
+    bool user_ticks_only;
+    _Atomic int32_t signal;
+    _Atomic uint32_t thinned; // samples have been left out because of their cost
 };
 
 extern struct jprof_timers jprof_timers;
 extern const struct jprof_engine jprof_signal_engine;
 
-// watch.c
+// handler.c
 
-// The value that a signal carries.
-uint64_t jprof_tag(uint16_t slot);
-bool jprof_is_tag(uint64_t tag);
-// Locks the watch that a signal is for, if it is still wanted. Otherwise returns NULL.
-struct jprof_watch *jprof_enter(uint64_t tag);
+// Puts the handler on a signal that nobody uses, unless it still has one. Returns false if there is none.
+bool jprof_keep_signal(void);
+// Locks the calling thread's watch and returns its slot, or -1 if no sample is wanted.
+int jprof_enter_handler(const void *context);
 void jprof_lock(struct jprof_watch *watch);
 void jprof_unlock(struct jprof_watch *watch);
-void jprof_hand_to_sampler(struct jprof_watch *watch);
-// Gives a part of a period, from 1 to the whole.
+
+// ticks.c
+
+// Each gives a part of a period, from 1 to the whole.
+int64_t jprof_next_part(_Atomic uint64_t *series, int64_t whole);
 int64_t jprof_first_period(int64_t period);
+// Interrupts the thread once, at the next tick that finds it running.
+void jprof_interrupt_at_tick(uint16_t slot);
+// Gives the time of the ticks that have found the thread in the kernel since the last call.
+int64_t jprof_take_system_time(uint16_t slot);
+// Needs the watch's lock.
+void jprof_stop_timers(uint16_t slot);
+
+// sampler.c
+
+enum {
+    JPROF_INTERVALS_TO_A_CHECK = 8
+};
+
+struct jprof_sampler {
+    _Atomic uint32_t count;
+    uint16_t slots[JPROF_MAX_THREADS]; // of the threads that have a mode
+    _Atomic int64_t period;            // 0 while there are none; negative ends the thread
+    _Atomic uint32_t changes;
+};
+
+extern struct jprof_sampler jprof_sampler;
+
+void jprof_run_sampler(void);
+void jprof_set_sampler_period(int64_t period);
+// Tell the sampler where a thread has been seen.
+void jprof_seen_in_native(uint16_t slot);
+void jprof_seen_in_java(uint16_t slot);
+// Signals a thread now, unless that could disturb a system call.
+bool jprof_interrupt(uint16_t slot);
 
 // perf.c
 
@@ -58,12 +105,15 @@ enum {
     JPROF_PAGE = 4096
 };
 
-void jprof_perf_install(void);
-// Gives a thread an event that sends traps with this tag. For a thread that is gone, it succeeds and sets no ring.
-bool jprof_perf_open(const uint64_t *attr, uint16_t slot, int64_t period, uint64_t tag, size_t size, int protection,
-                     char **ring);
-bool jprof_perf_watch(uint16_t slot, int64_t first);
-void jprof_perf_unwatch(struct jprof_watch *watch);
+// Opens an event that signals the thread at the end of each period. For a thread that is gone it succeeds, with no
+// ring.
+bool jprof_perf_open(struct jprof_perf_ring *ring, const void *attr, uint16_t slot, int64_t period);
+void jprof_perf_close(struct jprof_perf_ring *ring);
+// Reports whether the event has written a record since the last call.
+bool jprof_perf_advance(struct jprof_perf_ring *ring);
+// Gives a thread a perf timer for its time in user mode, or with NULL takes it away.
+bool jprof_set_perf_timer(uint16_t slot, const void *attr);
+void jprof_install_trap_handler(void);
 
 // overflow.c
 
@@ -84,26 +134,16 @@ struct jprof_counters {
 
 extern struct jprof_counters jprof_counters;
 
-bool jprof_is_overflow_tag(uint64_t tag);
-struct jprof_watch *jprof_enter_overflow(uint64_t tag);
-void jprof_overflow_watch(uint16_t slot);
-// These two need the watch's lock.
-void jprof_overflow_sample(uint16_t slot, void *context);
-void jprof_overflow_unwatch(uint16_t slot);
+// These need the watch's lock.
+void jprof_start_counters(uint16_t slot);
+void jprof_sample_counters(uint16_t slot, void *context);
+void jprof_stop_counters(uint16_t slot);
 
-// sampler.c
+// syscall_*.c
 
-// Returns false if every real-time signal is in use.
-bool jprof_sampler_install(void);
-// Interrupts the thread now, if it is running Java or the VM's code.
-void jprof_sampler_signal(uint16_t slot);
-// Interrupts the thread from now on at the kernel's ticks, which no system call can notice.
-void jprof_sampler_tick(uint16_t slot);
-void jprof_sampler_unwatch(uint16_t slot);
-
-// restart_*.c
-
+// Reports whether a signal has arrived just as a system call returned.
+bool jprof_is_after_syscall(const void *context);
 // Makes a system call that our signal has just interrupted run again.
-void jprof_restart_call(void *context);
+void jprof_restart_syscall(void *context);
 
 #endif

@@ -5,7 +5,9 @@ import "C"
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"jprof/internal/injvm/capture"
 	"jprof/internal/injvm/running"
@@ -14,24 +16,22 @@ import (
 	"jprof/internal/unwind/sample"
 )
 
-// wallSampler looks at every Java thread at each tick. One that is in Java gets a sample in the way
-// that the sampler takes them. One that is outside is copied once, and that sample stands until the
-// thread has run.
+// wallSampler looks at every Java thread once in each interval. One that is in Java is interrupted. One that is
+// outside is copied once, and that sample stands until the thread has run.
 type wallSampler struct {
 	ticker        running.Ticker
 	interval, now time.Duration
 	ticks         int
 	threads       []watched
-	glances       []capture.Glance
+	hashes        []capture.StateHash
 }
 
 type watched struct {
-	serial uint32
-	habit
-	open     bool // a sample stands for the thread
-	activity sample.Activity
-	glance   capture.Glance
-	cpu, ran time.Duration // its CPU clock at that sample, and when it was last seen to have moved
+	serial    uint32
+	open      bool // a sample stands for the thread
+	activity  sample.Activity
+	stateHash capture.StateHash
+	cpu, ran  time.Duration // its CPU clock at that sample, and when it was last seen to have moved
 }
 
 // Only the CPU clock proves that a thread has not run, but reading it is a system call. The VM's own
@@ -54,8 +54,8 @@ func (w *wallSampler) tick(span time.Duration) {
 	}
 	slots := capture.Slots()
 	w.threads = append(w.threads, make([]watched, max(slots-len(w.threads), 0))...)
-	w.glances = slices.Grow(w.glances[:0], slots)[:slots]
-	capture.GlanceAll(w.glances)
+	w.hashes = slices.Grow(w.hashes[:0], slots)[:slots]
+	capture.HashStates(w.hashes)
 	turns := 1 + slots/clocksATick
 	for slot := range slots {
 		w.look(capture.Thread(slot), span, (slot+w.ticks)%turns == 0)
@@ -65,8 +65,8 @@ func (w *wallSampler) tick(span time.Duration) {
 
 func (w *wallSampler) look(thread capture.Thread, span time.Duration, turn bool) {
 	t := &w.threads[thread]
-	glance := w.glances[thread]
-	state := glance.State()
+	stateHash := w.hashes[thread]
+	state := stateHash.State()
 	if serial := thread.Serial(); serial != t.serial {
 		w.close(thread)
 		*t = watched{serial: serial}
@@ -79,14 +79,15 @@ func (w *wallSampler) look(thread capture.Thread, span time.Duration, turn bool)
 		w.interrupt(thread, span)
 		return
 	case running.InNative:
-		t.sawCall(w.now, w.interval)
+		C.jprof_seen_in_native(C.uint16_t(thread))
 	}
-	same := t.open && glance == t.glance && t.activity != sample.Running
+	same := t.open && stateHash == t.stateHash && t.activity != sample.Running
 	if same && !turn && w.now-t.ran > lately {
 		return
 	}
 	cpu := thread.CPU()
-	if t.glance = glance; t.open && cpu == t.cpu && t.activity != sample.Running {
+	t.stateHash = stateHash
+	if t.open && cpu == t.cpu && t.activity != sample.Running {
 		return
 	}
 	if t.open {
@@ -122,9 +123,12 @@ func (w *wallSampler) interrupt(thread capture.Thread, span time.Duration) {
 	t := &w.threads[thread]
 	w.close(thread)
 	t.ran = w.now
-	if owed := owe(&C.jprof_watches[thread].owed_wall, span); w.now < t.waryUntil && !overdue(owed, w.interval/4) {
-		C.jprof_sampler_tick(C.uint16_t(thread))
-	} else {
-		C.jprof_sampler_signal(C.uint16_t(thread))
+	slot := C.uint16_t(thread)
+	pending := (*atomic.Int64)(unsafe.Pointer(&C.jprof_watches[slot].pending_wall))
+	// A thread with earlier time pending may still have a signal waiting, and real-time signals queue.
+	first := pending.Add(int64(span)) == int64(span)
+	if !first || !bool(C.jprof_interrupt(slot)) {
+		C.jprof_interrupt_at_tick(slot)
 	}
+	C.jprof_seen_in_java(slot)
 }

@@ -1,4 +1,4 @@
-// Package tasks asks the kernel about this process's threads. It imports nothing of ours.
+// Package tasks asks the kernel about this process's threads.
 package tasks
 
 import (
@@ -45,6 +45,14 @@ func Runnable(id int) bool {
 	var buffer [48]byte // the id, the name in brackets, the state, and then only numbers
 	stat := read(id, "/stat", buffer[:])
 	return bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" R"))
+}
+
+// Switches is how often a thread has got a core, or 0 if that is unknown.
+func Switches(id int) int {
+	var buffer [80]byte // its time on a core, its time waiting for one, and this
+	text := bytes.TrimSpace(read(id, "/schedstat", buffer[:]))
+	count, _ := strconv.Atoi(string(text[bytes.LastIndexByte(text, ' ')+1:]))
+	return count
 }
 
 // Displaced returns a test of whether a thread lost its core to the caller, which has run since woke.

@@ -1,5 +1,5 @@
 // Package options defines the agent's options, once, for the agent, the CLI's flags, the help and
-// the docs. It may import only perfevent.
+// the docs.
 package options
 
 import (
@@ -37,6 +37,7 @@ const (
 
 // Ways in which the safepoint engine takes stacks.
 const (
+	AutoStacks   = "auto"
 	CopyStacks   = "copy"
 	JVMTIStacks  = "jvmti"
 	GlobalStacks = "global"
@@ -113,12 +114,12 @@ var Table = []Option{
 		c.Memory = mib << 20
 		return err
 	}},
-	{"timer", "NAME", AutoTimer, "signal engine: perf, sampler, or auto for perf where it sees kernel time", func(c *Config, v string) (err error) {
+	{"timer", "NAME", AutoTimer, "signal engine: perf to use perf wherever it adds anything, sampler never to, or auto where it is safe and cheap", func(c *Config, v string) (err error) {
 		c.Timer, err = oneOf(v, AutoTimer, PerfTimer, SamplerTimer)
 		return err
 	}},
-	{"stacks", "NAME", CopyStacks, "safepoint engine: copy, jvmti for the JVM's own traces, or global to stop every thread", func(c *Config, v string) (err error) {
-		c.Stacks, err = oneOf(v, CopyStacks, JVMTIStacks, GlobalStacks)
+	{"stacks", "NAME", AutoStacks, "safepoint engine: copy, jvmti for the JVM's own traces, auto for the cheaper of those, or global to stop every thread", func(c *Config, v string) (err error) {
+		c.Stacks, err = oneOf(v, AutoStacks, CopyStacks, JVMTIStacks, GlobalStacks)
 		return err
 	}},
 	{"threads", "COUNT", "the CPU count", "safepoint engine: the most threads stopped at one tick", func(c *Config, v string) (err error) {
@@ -135,7 +136,7 @@ func Parse(text string) (Config, error) {
 	c := Config{
 		Events: []string{CPU}, Interval: 10 * time.Millisecond, WallInterval: 50 * time.Millisecond,
 		AllocInterval: 512 << 10, LockInterval: 100 * time.Microsecond, Engine: Signal,
-		Memory: 8 << 20, Keep: 256 << 20, Timer: AutoTimer, Stacks: CopyStacks,
+		Memory: 8 << 20, Keep: 256 << 20, Timer: AutoTimer, Stacks: AutoStacks,
 	}
 	var seen []string
 	for item := range strings.SplitSeq(strings.TrimPrefix(text, "\ufeff"), ",") {

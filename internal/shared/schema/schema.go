@@ -1,5 +1,5 @@
 // Package schema names what the agent writes into a pprof file and the reports read from it.
-// It imports nothing of ours. docs/format.md describes the same names for users.
+// docs/format.md describes the same names for users.
 package schema
 
 import (
@@ -82,8 +82,8 @@ const (
 	Lost = "[lost]"
 	// Folded is the leaf that holds cold contexts, once the tree is at its memory limit.
 	Folded = "[folded]"
-	// ThreadStart holds the time that a thread uses before it runs any Java code.
-	ThreadStart = "[thread start]"
+	// NotSampled holds time that a thread's CPU clock shows, and that no sample can stand for.
+	NotSampled = "[not sampled]"
 	// NotJava holds the time of a thread without Java frames, where its native ones were not taken.
 	NotJava = "[no Java stack]"
 	// UnresolvedPrefix begins the name of every frame that Unresolved makes.

@@ -22,6 +22,8 @@ const (
 	Ordinary Privilege = "ordinary"
 	// Contained is such a user, for whom perf_event_open fails, as under a container's usual filter.
 	Contained Privilege = "contained"
+	// Sandboxed is the tests' own user, whom perf_event_open kills, as under systemd's SystemCallFilter.
+	Sandboxed Privilege = "sandboxed"
 )
 
 const (
@@ -45,11 +47,13 @@ func (p Privilege) wrap(t testing.TB, command []string) []string {
 func confine(level string, command []string) {
 	runtime.LockOSThread()
 	var err error
-	if os.Geteuid() == 0 {
+	if os.Geteuid() == 0 && Privilege(level) != Sandboxed {
 		err = errors.Join(syscall.Setgroups(nil), syscall.Setgid(nobody), syscall.Setuid(nobody))
 	}
 	if err == nil && Privilege(level) == Contained {
-		err = forbidPerf()
+		err = forbidPerf(unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM))
+	} else if Privilege(level) == Sandboxed {
+		err = forbidPerf(unix.SECCOMP_RET_KILL_PROCESS)
 	}
 	if err == nil {
 		var path string
@@ -61,11 +65,11 @@ func confine(level string, command []string) {
 	os.Exit(1)
 }
 
-func forbidPerf() error {
+func forbidPerf(action uint32) error {
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the system call's number
 		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_PERF_EVENT_OPEN, Jf: 1},
-		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
+		{Code: unix.BPF_RET | unix.BPF_K, K: action},
 		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}

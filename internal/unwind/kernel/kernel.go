@@ -1,32 +1,33 @@
-// Package kernel reads perf's call chains and names the kernel's functions. It may import only descriptors.
+// Package kernel reads perf's call chains and names the kernel's functions.
 package kernel
 
 import (
-	"iter"
+	"encoding/binary"
 
 	"golang.org/x/sys/unix"
 )
 
-// Chains yields the call chain of each sample among perf's records, the leaf first. The chain of a
-// sample in user mode is empty.
-func Chains(records []uint64) iter.Seq[[]uint64] {
-	return func(yield func([]uint64) bool) {
-		const firstMarker = 1<<64 + unix.PERF_CONTEXT_MAX
-		for rest := records; len(rest) > 0; {
-			kind, words := uint32(rest[0]), int(rest[0]>>48)/8
-			if words == 0 || words > len(rest) {
-				return
-			}
-			if kind == unix.PERF_RECORD_SAMPLE && words >= 2 {
-				chain := rest[2:words] // after the header and the count
-				for len(chain) > 0 && chain[0] >= firstMarker {
-					chain = chain[1:]
-				}
-				if !yield(chain) {
-					return
-				}
-			}
-			rest = rest[words:]
-		}
+// Call is the place in a program from which a thread has entered the kernel.
+type Call struct{ PC, SP uint64 }
+
+// What an event must sample for ParseSample.
+const (
+	SampleType    = unix.PERF_SAMPLE_CALLCHAIN | unix.PERF_SAMPLE_REGS_USER
+	UserRegisters = 1<<7 | 1<<8 // RSP and RIP
+)
+
+// ParseSample reads the body of a sample. The chain has the leaf first, and is nil if the sample is not whole.
+func ParseSample(body []byte) (from Call, chain []uint64) {
+	const firstMarker = 1<<64 + unix.PERF_CONTEXT_MAX
+	words := make([]uint64, len(body)/8)
+	_, _ = binary.Decode(body, binary.NativeEndian, words)
+	// The chain's length, the chain, the kind of registers, and the two registers.
+	if len(words) < 4 || words[0] != uint64(len(words)-4) {
+		return Call{}, nil
 	}
+	chain = words[1 : len(words)-3]
+	for len(chain) > 0 && chain[0] >= firstMarker {
+		chain = chain[1:]
+	}
+	return Call{SP: words[len(words)-2], PC: words[len(words)-1]}, chain
 }

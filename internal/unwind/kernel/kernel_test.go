@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -25,11 +24,14 @@ func TestSymbols(t *testing.T) {
 	}
 }
 
-func TestChains(t *testing.T) {
-	const sample, lost, inKernel = 9, 2, 1<<64 - 128
-	records := []uint64{sample | 40<<48, 3, inKernel, 7, 8, lost | 24<<48, 1, 1, sample | 16<<48, 0, sample | 800<<48}
-	if got := fmt.Sprint(slices.Collect(Chains(records))); got != "[[7 8] []]" {
-		t.Errorf("got %s", got)
+func TestParseSample(t *testing.T) {
+	const inKernel = 1<<64 - 128
+	body, _ := binary.Append(nil, binary.NativeEndian, []uint64{3, inKernel, 7, 8, 2, 0x5000, 0x400})
+	if call, chain := ParseSample(body); call != (Call{PC: 0x400, SP: 0x5000}) || !slices.Equal(chain, []uint64{7, 8}) {
+		t.Errorf("got %x from %x", chain, call)
+	}
+	if _, chain := ParseSample(body[:40]); chain != nil {
+		t.Errorf("a sample without registers gives %x", chain)
 	}
 }
 
@@ -38,9 +40,8 @@ func FuzzReaders(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var s Symbols
 		s.read(strings.NewReader(string(data)))
-		words := make([]uint64, len(data)/8)
-		_, _ = binary.Decode(data, binary.LittleEndian, words)
-		if name := s.Name(1 << 40); !strings.Contains(string(data), name) || len(slices.Collect(Chains(words))) > len(words)/2 {
+		_, chain := ParseSample(data)
+		if name := s.Name(1 << 40); !strings.Contains(string(data), name) || len(chain) > len(data)/8 {
 			t.Errorf("%q gives %q", data, name)
 		}
 	})

@@ -33,22 +33,44 @@ const (
 	Entering          // a monitor
 )
 
+// Timer is what has taken a CPU sample.
+type Timer uint8
+
+// Timers, in the order of enum jprof_timer.
+const (
+	OtherTimer    Timer = iota
+	Random              // the sampler thread, at a random moment
+	Tick                // the kernel's tick
+	TickInJava          // the same, at a place where the sampler thread could have taken the sample too
+	TickInSyscall       // the same, during a system call that has just returned
+)
+
+// Moment tells which of a thread's readings of its CPU clock one is.
+type Moment uint8
+
+// Moments, in the order of enum jprof_moment.
+const (
+	First Moment = iota
+	Later
+	Last
+)
+
 // Record is a sample with its weight, and with what it says of its thread.
 type Record struct {
 	Sample
 	Slot  int // the thread's place in the table of threads
 	Event Event
-	// Weight is the nanoseconds or bytes that the sample stands for. A CPU sample with none only
-	// supplies native frames to earlier ones that are Coarse: another thread copied those from the anchor.
+	// Weight is the nanoseconds or bytes that the sample stands for. For CPU time it is an estimate: a thread's
+	// clock is shared among its samples in proportion to their weights.
 	Weight    int64
-	Coarse    bool
+	Timer     Timer
+	Spare     bool    // another timer's samples stand for the same time, and this one only serves to check them
 	Actual    int64   // the size of the sampled object, or the length of the sampled wait
 	Allocated int64   // all bytes that the thread has allocated, or 0 if unknown
 	Ref       uintptr // a weak reference to the sampled object, or 0
 	Class     []byte  // the JVM's signature of its class, or of the lock's
 	Activity  Activity
-	Marker    string   // if set, there is no stack, and this frame takes the weight
-	Kernel    []uint64 // perf's records, each with a kernel call chain
+	Marker    string // if set, there is no stack, and this frame takes the weight
 	Name      Name
 	Labels    Labels
 	Mounted   uint64 // the id of the virtual thread that Name is of, or 0

@@ -1,5 +1,5 @@
 // Package sample is what a stopped thread leaves behind: all that a later walk may know of its
-// stack. It imports nothing of ours.
+// stack.
 package sample
 
 // Epoch dates a moment by the events that can free the VM's description of code.
@@ -25,6 +25,12 @@ type Context [Registers + 3]uint64
 
 // Registers is the number of registers in a Context, and so the index of its anchor.
 const Registers = 17
+
+// SP is the stack pointer.
+func (c *Context) SP() uint64 { return c[Registers-2] }
+
+// PC is the address of the next instruction.
+func (c *Context) PC() uint64 { return c[Registers-1] }
 
 // FrozenLost stands in Sample.Stack for the length of a chunk that could not be copied.
 const FrozenLost = ^uint64(0)

@@ -6,6 +6,12 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+// The instruction leaves its return address in RCX.
+bool jprof_is_after_syscall(const void *context) {
+    const greg_t *registers = ((const ucontext_t *)context)->uc_mcontext.gregs;
+    return registers[REG_RCX] == registers[REG_RIP];
+}
+
 // The calls that fail with EINTR in spite of SA_RESTART (signal(7)), and that can simply run again.
 static const int repeatable[] = {
     SYS_poll,  SYS_ppoll,           SYS_select, SYS_pselect6, SYS_epoll_wait, SYS_epoll_pwait,     SYS_nanosleep,
@@ -17,7 +23,7 @@ static const int repeatable[] = {
 // The sampler signals only a thread that is in Java, but the thread may enter a call in the few
 // microseconds that the signal is under way. So the call has only just begun, and loses nothing by
 // beginning again. The kernel keeps its number to itself; the C library's code shows it.
-void jprof_restart_call(void *context) {
+void jprof_restart_syscall(void *context) {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     struct __attribute__((packed)) {
         uint8_t mov_eax;
