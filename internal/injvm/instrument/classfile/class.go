@@ -1,5 +1,5 @@
 // Package classfile reads Java class files, follows the flow of their methods, and writes them back
-// with code inserted. It needs no class but the one in hand. It imports nothing of ours.
+// with code inserted. It never needs to read another class.
 package classfile
 
 import (
