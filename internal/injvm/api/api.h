@@ -23,22 +23,23 @@ jclass jprof_api_copy(JNIEnv *env, uint32_t copy);
 // Tells the copies that were loaded before the agent.
 void jprof_api_discover(JNIEnv *env);
 
-// errand.c: work that runs Java code. It has a thread of its own, since that code may be the program's, and hang.
+// call.c: a call into the JVM that runs Java code. It has a thread of its own, since that code may be the program's,
+// and hang.
 
 struct jprof_text {
     char *bytes;
     size_t size;
 };
 
-enum jprof_errand {
+enum jprof_jvm_call {
     JPROF_DISCOVER,
     JPROF_READ, // gives what every copy's Agent.read returns, for the caller to free
-    JPROF_REST
+    JPROF_STOP_MOUNT_EVENTS
 };
 
 // Returns false if the time ran out.
-bool jprof_api_errand(enum jprof_errand kind, const char *patterns, const char *perf_events, int seconds,
-                      struct jprof_text *result);
+bool jprof_api_call(enum jprof_jvm_call kind, const char *patterns, const char *perf_events, int seconds,
+                    struct jprof_text *result);
 
 // meter.c: the counts of a thread that is in a region.
 

@@ -185,7 +185,7 @@ func (w *Watch) Close() {
 	if w.regions {
 		if watchers--; watchers == 0 {
 			epoch().Add(1)
-			errand(C.JPROF_REST, nil, nil, 1)
+			jvmCall(C.JPROF_STOP_MOUNT_EVENTS, nil, nil, 1)
 		}
 	}
 }
