@@ -57,10 +57,14 @@ JPROF_JVMTI(GetMethodName, (uintptr_t method, char **name, char **descriptor), (
 JPROF_JVMTI(GetMethodDeclaringClass, (uintptr_t method, jclass *holder), ((jmethodID)method, holder))
 JPROF_JVMTI(GetLineNumberTable, (uintptr_t method, jint *count, jvmtiLineNumberEntry **rows), ((jmethodID)method, count, rows))
 JPROF_JVMTI(GetClassSignature, (jclass holder, char **signature), (holder, signature, NULL))
+JPROF_JVMTI(GetLoadedClasses, (jint *count, jclass **classes), (count, classes))
+JPROF_JVMTI(GetClassMethods, (jclass holder, jint *count, jmethodID **methods), (holder, count, methods))
 JPROF_JVMTI(GetSourceFileName, (jclass holder, char **name), (holder, name))
 
 JPROF_JNI(jclass, FindClass, (const char *name), (name))
 JPROF_JNI(jobject, NewGlobalRef, (jobject object), (object))
+JPROF_JNI(jobject, NewWeakGlobalRef, (jobject object), (object))
+JPROF_JNI(jobject, NewLocalRef, (jobject object), (object))
 JPROF_JNI(void, DeleteGlobalRef, (jobject object), (object))
 JPROF_JNI(void, DeleteLocalRef, (jobject object), (object))
 JPROF_JNI(jboolean, IsSameObject, (jobject a, jobject b), (a, b))
@@ -68,6 +72,10 @@ JPROF_JNI(jint, PushLocalFrame, (jint capacity), (capacity))
 JPROF_JNI(jobject, PopLocalFrame, (jobject result), (result))
 JPROF_JNI(jlong, GetLongField, (jobject object, uintptr_t field), (object, (jfieldID)field))
 // clang-format on
+
+static inline void jprof_clear_exception(JNIEnv *env) {
+    (*env)->ExceptionClear(env);
+}
 
 // A field's id is a small number, which Go must not take for a pointer. Failure leaves no exception.
 static inline uintptr_t jprof_member_id(JNIEnv *env, bool method, const char *holder, const char *name,

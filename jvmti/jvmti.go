@@ -1,5 +1,5 @@
 // Package jvmti is typed Go for the JVMTI and JNI calls that jprof makes, and the C callbacks through
-// which the JVM reports threads, collections and stubs. It may import capture, frames, hotspot and shim.
+// which the JVM reports threads, collections and stubs.
 package jvmti
 
 /*

@@ -5,32 +5,47 @@ import (
 	"time"
 
 	"jprof/internal/injvm/capture"
+	"jprof/internal/injvm/recompile"
 	"jprof/internal/unwind/hotspot"
 	"jprof/internal/unwind/sample"
 )
 
-// earlierCode weighs the samples in code that was compiled before the agent came. The compilers
-// describe such code only at its safepoints, so an instruction between two is taken for the next one's.
-// Having it compiled again would slow the application, so the profile says how much is affected.
+// earlierCode watches for samples in code that was compiled before the attach. The compilers have described such
+// code only at its safepoints, so an instruction between two is taken for the next one. Each such sample counts
+// towards having its code compiled again.
 type earlierCode struct {
 	capture.Reader
-	vm             *hotspot.VM
-	earlier, total time.Duration
+	vm     *hotspot.VM
+	before recompile.Progress // when the recording began
+	// deferred is the weight of CPU samples in code that was being replaced. Later samples of the same thread in the
+	// same method take it, which keeps the method's total and gives it the exact breakdown.
+	deferred       map[threadMethod]int64
+	inexact, total int64
 }
 
-// lastEarlier is the id of the last such method. The agent's flag stays set, so it holds for every recording.
-var lastEarlier uint64
+type threadMethod struct {
+	slot   int
+	method uint64
+}
+
+// The agent's flag stays set, so these hold for every recording in the JVM.
+var (
+	lastEarlier    uint64 // the compile id of the last method from before the attach
+	recompileQueue *recompile.Queue
+)
+
+const debugInfoFlag = "DebugNonSafepoints"
 
 // findEarlierCode gives nil where all code is exact.
 func findEarlierCode(vm *hotspot.VM, late bool) *earlierCode {
-	const flag = "DebugNonSafepoints"
-	if !late || vm == nil || vm.Flag(flag) && vm.UnsetFlag(flag) == 0 {
+	if !late || vm == nil || vm.Flag(debugInfoFlag) && vm.UnsetFlag(debugInfoFlag) == 0 {
 		return nil
 	}
-	if lastEarlier == 0 {
+	if recompileQueue == nil {
 		lastEarlier = max(vm.LastCompileID(), 1)
+		recompileQueue = recompile.Start(lastEarlier)
 	}
-	return &earlierCode{vm: vm}
+	return &earlierCode{vm: vm, before: recompileQueue.Progress(), deferred: map[threadMethod]int64{}}
 }
 
 // count puts e in front of r.
@@ -42,25 +57,61 @@ func (e *earlierCode) count(r capture.Reader) capture.Reader {
 	return e
 }
 
-// Sample implements capture.Reader. Only an interrupted thread can be between two safepoints.
+// Sample implements capture.Reader.
 func (e *earlierCode) Sample(s *sample.Record) {
-	const pc = sample.Registers - 1
-	if e.Reader.Sample(s); s.Event != sample.CPU {
+	if s.Event == sample.CPU {
+		e.total += s.Weight
+	}
+	// Only an interrupted thread can be between two safepoints.
+	if pc := s.Context[sample.Registers-1]; s.Marker == "" && s.Interrupted && e.vm.InCode(pc) {
+		if b, err := e.vm.Blob(pc); err == nil && b.Kind == hotspot.CompiledBlob {
+			e.inCompiledCode(s, b, pc)
+		}
+	}
+	e.Reader.Sample(s)
+}
+
+func (e *earlierCode) inCompiledCode(s *sample.Record, b *hotspot.Blob, pc uint64) {
+	earlier := b.CompileID() <= lastEarlier
+	code := recompile.Code{ID: b.CompileID(), PC: pc, Size: b.End - b.Start, Thread: capture.Thread(s.Slot).ID()}
+	leaving := earlier && recompileQueue.Sampled(code, time.Now())
+	if s.Event != sample.CPU {
 		return
 	}
-	if e.total += time.Duration(s.Weight); s.Marker != "" || !s.Interrupted || !e.vm.InCode(s.Context[pc]) {
-		return
+	switch key := (threadMethod{s.Slot, b.MethodAddress()}); {
+	case leaving:
+		e.deferred[key] += s.Weight
+		s.Weight = 0
+	case e.deferred[key] > 0:
+		// A sample at most doubles, so that the weight spreads over many.
+		taken := min(e.deferred[key], s.Weight)
+		e.deferred[key] -= taken
+		s.Weight += taken
 	}
-	if b, err := e.vm.Blob(s.Context[pc]); err == nil && b.Kind == hotspot.CompiledBlob && b.CompileID() <= lastEarlier {
-		e.earlier += time.Duration(s.Weight)
+	if earlier {
+		e.inexact += s.Weight
 	}
 }
 
-func (e *earlierCode) comments() []string {
-	if e == nil || e.earlier == 0 {
+func (e *earlierCode) comments() (comments []string) {
+	const leastNoted = 0.1 // percent; less is below the noise of sampling
+	if e == nil {
 		return nil
 	}
-	return []string{fmt.Sprintf("note: %.1f%% of the recording is in code compiled before the attach, where time may show under the wrong line "+
-		"or inlined method; for exact figures, start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints",
-		100*e.earlier.Seconds()/e.total.Seconds())}
+	now := recompileQueue.Progress()
+	if methods := now.Methods - e.before.Methods; methods > 0 {
+		comments = append(comments, fmt.Sprintf("recompiled: %d methods from before the attach, which added up to %v to the compiler threads",
+			methods, (now.Spent-e.before.Spent).Round(time.Millisecond)))
+	}
+	share := 100 * float64(e.inexact) / float64(max(e.total, 1))
+	if share < leastNoted {
+		return comments
+	}
+	advice := "jprof has the hottest of it compiled again, a little at a time, so a longer or a second recording has less"
+	if now.Failure != nil {
+		advice = fmt.Sprintf("jprof cannot have it compiled again, because %v; for exact figures, start the JVM with "+
+			"-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints", now.Failure)
+	}
+	return append(comments, fmt.Sprintf("note: %.1f%% of the recording is in code compiled before the attach, where time may show "+
+		"under the wrong line or inlined method; %s", share, advice))
 }

@@ -1,0 +1,68 @@
+package recompile
+
+import (
+	"testing"
+	"time"
+)
+
+func TestQueueTakesTheMostSamplesForTheLeastCode(t *testing.T) {
+	q, now := newQueue(), time.Now()
+	for id, c := range []struct{ samples, size uint64 }{{1, 100}, {10, 100_000}, {3, 100}, {9, 100}} {
+		for range c.samples {
+			q.Sampled(Code{ID: uint64(id), Size: c.size}, now)
+		}
+	}
+	for _, want := range []uint64{3, 2, 1} {
+		if c, ok := q.take(); !ok || c.ID != want {
+			t.Errorf("took %d (%v), and not %d", c.ID, ok, want)
+		}
+	}
+	if c, ok := q.take(); ok {
+		t.Errorf("took %d, which has one sample", c.ID)
+	}
+}
+
+func TestOnlyAFrameThatStaysInReplacedCodeIsDueAgain(t *testing.T) {
+	q, now := newQueue(), time.Now()
+	check := func(when string, leaving, due bool) {
+		t.Helper()
+		q.Sampled(Code{}, now)
+		if got := q.Sampled(Code{}, now); got != leaving {
+			t.Errorf("%s: leaving is %v", when, got)
+		}
+		if _, got := q.take(); got != due {
+			t.Errorf("%s: due is %v", when, got)
+		}
+	}
+	check("at first", false, true)
+	check("during the compilation", true, false)
+	q.finish(0, replaced, true, time.Millisecond, now)
+	check("just after it", true, false)
+	now = now.Add(lateSamples)
+	check("long after it", false, true)
+	q.finish(0, finished, false, time.Millisecond, now)
+	check("after a refusal", false, false)
+	now = now.Add(lateSamples)
+	check("long after a refusal", false, false)
+	if p := q.Progress(); p.Methods != 1 || p.Spent != time.Millisecond {
+		t.Errorf("the progress is %+v", p)
+	}
+}
+
+func TestRestsGrowWithContention(t *testing.T) {
+	const ms = time.Millisecond
+	var p pace
+	for _, step := range []struct {
+		work, ran, waited, rest time.Duration
+	}{
+		{150 * ms, 100 * ms, 100 * ms, 0},
+		{60 * ms, 60 * ms, 0, 20 * ms}, // 10 ms are beyond the burst
+		{10 * ms, 8 * ms, ms, 205 * ms},
+		{10 * ms, 5 * ms, 5 * ms, 390 * ms},
+		{10 * ms, 0, 0, 390 * ms},
+	} {
+		if got := p.rest(step.work, threadTimes{}, threadTimes{step.ran, step.waited}); got != step.rest {
+			t.Errorf("%+v: the rest is %v", step, got)
+		}
+	}
+}
