@@ -41,7 +41,7 @@ void jprof_trace_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int *wa
     until.tv_nsec += POLL_MS * 1000000L;
     until.tv_sec += until.tv_nsec / 1000000000L;
     until.tv_nsec %= 1000000000L;
-    if (pthread_cond_timedwait(condition, mutex, &until) != 0 && (*waited_ms += POLL_MS) > jprof_shared.patience_ms) {
+    if (pthread_cond_timedwait(condition, mutex, &until) != 0 && (*waited_ms += POLL_MS) > jprof_shared.timeout_ms) {
         jprof_trace_end(JPROF_TRACE_STALLED);
     }
 }
@@ -56,6 +56,7 @@ JNIEXPORT jlong JNICALL Java_java_lang_JprofProbe_shared(JNIEnv *env, jclass pro
         {"tag", "(Ljava/lang/Object;I)I", jprof_probe_tag},
     };
     (*env)->RegisterNatives(env, probe, natives, sizeof natives / sizeof *natives);
+    jprof_shared.misses_fields = jprof_shared.watches_fields && !jprof_watch_fields(env);
     return (jlong)&jprof_shared;
 }
 

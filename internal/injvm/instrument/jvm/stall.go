@@ -17,7 +17,7 @@ func init() {
 		return
 	}
 	beforeReading = func() {
-		for C.jprof_shared.patience_ms = 100; C.jprof_trace_running(); {
+		for C.jprof_shared.timeout_ms = 100; C.jprof_trace_running(); {
 			time.Sleep(time.Millisecond)
 		}
 	}

@@ -18,7 +18,8 @@ enum jprof_trace_state {
 
 struct jprof_shared {
     int64_t clock, apart[7];
-    int32_t overflowed, too_deep, too_nested, state, collections, patience_ms, refused, unused[9];
+    int32_t overflowed, too_deep, too_nested, state, collections, timeout_ms, refused, watches_fields, misses_fields,
+        unused[7];
     // The probes read these once.
     uintptr_t contexts, recent, objects, forwarded;
     int64_t thread_id, events, adopts, identifies, shadow;
@@ -107,6 +108,18 @@ void JNICALL jprof_on_object_free(jvmtiEnv *jvmti, jlong tag);
 bool jprof_retire_if_dead(uint32_t number);
 struct jprof_deaths jprof_take_deaths(void);
 void jprof_release_deaths(struct jprof_deaths deaths);
+
+// fields.c: the fields that can be reached without a bytecode.
+
+struct jprof_field {
+    struct jprof_field *next;
+    char text[]; // the signature of a class, a dot, and the field's name
+};
+
+// Must be called from a native method of the boot loader's. Returns false if some such access will go unnoticed.
+bool jprof_watch_fields(JNIEnv *env);
+// Takes the fields that have been looked up since the last call. The caller frees each.
+struct jprof_field *jprof_take_fields(void);
 
 // classes.c: handing classes to Go.
 

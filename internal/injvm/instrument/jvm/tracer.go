@@ -1,10 +1,12 @@
 // Package jvm runs exact tracing inside the JVM: it defines the probes, hands classes to the rewriter, and feeds
-// the threads' buffers to the pipeline. It may import jvmti, hotspot, shim and the other packages of trace.
+// the threads' buffers to the pipeline.
 package jvm
 
 /*
 #cgo CFLAGS: -D_GNU_SOURCE -I${SRCDIR}/../../../../build/include
 #include "trace.h"
+
+#include <stdlib.h>
 */
 import "C"
 
@@ -29,8 +31,8 @@ import (
 	"jprof/jvmti"
 )
 
-// patience is how long a thread of the JVM's waits for Go before it ends the tracing.
-const patience = 30 * time.Second
+// timeout is how long a thread of the JVM's waits for Go before it ends the tracing.
+const timeout = 30 * time.Second
 
 // beforeReading is for tests.
 var beforeReading = func() {}
@@ -38,6 +40,7 @@ var beforeReading = func() {}
 // Tracer is the JVM's one tracing.
 type Tracer struct {
 	names    []string
+	program  *trace.Program
 	mu       sync.Mutex
 	pipeline *trace.Pipeline
 	stopped  bool
@@ -51,12 +54,15 @@ func AtLaunch() bool { return bool(C.jprof_trace_at_launch()) }
 // Start must come before the application's first class. vm is nil if its layout is unknown.
 func Start(env jvmti.Env, vm *hotspot.VM, specs []trace.Spec, include []string) (*Tracer, error) {
 	needs, program, shared := trace.NeedsOf(specs), trace.NewProgram(), &C.jprof_shared
-	t := &Tracer{pipeline: trace.NewPipeline(program, specs, shards(), shim.Go), ballast: make([]byte, 16<<20)}
+	t := &Tracer{program: program, pipeline: trace.NewPipeline(program, specs, shards(), shim.Go), ballast: make([]byte, 16<<20)}
 	for _, s := range specs {
 		t.names = append(t.names, s.Name)
 	}
-	shared.events, shared.patience_ms = C.int64_t(needs.Events), C.int32_t(patience.Milliseconds())
+	shared.events, shared.timeout_ms = C.int64_t(needs.Events), C.int32_t(timeout.Milliseconds())
 	shared.adopts, shared.forwarded = C.int64_t(needs.Fields&trace.AllObjects), C.jprof_trace_reserve(4*rewrite.MostSignatures)
+	if needs.UntracedAccesses() {
+		shared.watches_fields = 1
+	}
 	reserved := shared.forwarded != 0 && bool(C.jprof_threads_open())
 	if needs.Identity() {
 		heap, size := stillHeap(vm)
@@ -73,6 +79,9 @@ func Start(env jvmti.Env, vm *hotspot.VM, specs []trace.Spec, include []string) 
 	name := []byte(schema.ProbeClass + "\x00")
 	if failure := C.jprof_trace_open(jni, (*C.char)(unsafe.Pointer(&name[0])), unsafe.Pointer(&probe[0]), C.jint(len(probe))); failure != nil {
 		return nil, errors.New(C.GoString(failure))
+	}
+	if shared.misses_fields != 0 {
+		program.ExposeAll()
 	}
 	r := &rewrite.Rewriter{Program: program, Needs: needs, Filter: rewrite.NewFilter(include), Forwards: func(signature int) {
 		*at[int32](uint64(shared.forwarded) + 4*uint64(signature)) = 1
@@ -116,6 +125,7 @@ func (t *Tracer) run() {
 // when all that has happened so far has been consumed.
 func (t *Tracer) read(report func()) {
 	deaths := C.jprof_take_deaths()
+	t.exposeFields()
 	chunks := C.jprof_take_chunks(deaths.count > 0 || report != nil, report != nil)
 	var batches, lent []trace.Batch
 	for c := chunks; c != nil; c = c.next {
@@ -125,7 +135,9 @@ func (t *Tracer) read(report func()) {
 			lent = append(lent, batches[len(batches)-1])
 		}
 	}
-	t.pipeline.Consume(append(batches, trace.Batch{Events: unsafe.Slice((*trace.Event)(unsafe.Pointer(deaths.events)), deaths.count)}))
+	t.pipeline.Consume(batches)
+	// One shard's events can change how another judges a death, so all shards finish those first.
+	t.pipeline.Consume([]trace.Batch{{Events: unsafe.Slice((*trace.Event)(unsafe.Pointer(deaths.events)), deaths.count)}})
 	if report != nil {
 		t.pipeline.Clock = int64(C.jprof_shared.clock)
 		report()
@@ -140,6 +152,18 @@ func (t *Tracer) read(report func()) {
 	}
 	C.jprof_release_chunks(chunks)
 	C.jprof_release_deaths(deaths)
+}
+
+// exposeFields tells the program which fields reflection, handles, Unsafe or JNI have looked up.
+func (t *Tracer) exposeFields() {
+	for field := C.jprof_take_fields(); field != nil; {
+		text := C.GoString((*C.char)(unsafe.Add(unsafe.Pointer(field), C.sizeof_struct_jprof_field)))
+		class, name, _ := strings.Cut(strings.TrimPrefix(text, "L"), ";.")
+		t.program.ExposeField(class, name)
+		next := field.next
+		C.free(unsafe.Pointer(field))
+		field = next
+	}
 }
 
 // Stop ends the tracing. The probes stay, and their events go nowhere. It reads for the last time at once, since
@@ -167,7 +191,7 @@ func (t *Tracer) AddTo(p *profile.Profile) {
 func (t *Tracer) failure() string {
 	switch C.jprof_shared.state {
 	case C.JPROF_TRACE_STALLED:
-		return fmt.Sprintf("a thread waited %v for the modules, so later events are missing", patience)
+		return fmt.Sprintf("a thread waited %v for the modules, so later events are missing", timeout)
 	case C.JPROF_TRACE_FULL:
 		return "there was no memory for more threads or objects, so later events are missing"
 	}
@@ -191,6 +215,7 @@ func (t *Tracer) comments() []string {
 		{shared.overflowed != 0, "a stack overflowed, which may have cut a probe short"},
 		{shared.too_deep != 0, "calls nested more than 524287 deep"},
 		{shared.too_nested != 0, "arrays that nest more than 256 deep reached untraced code"},
+		{shared.misses_fields != 0, "this JVM does not show which fields reflection reads, so every object in a field counts as used"},
 		{shared.refused != 0, "the JVM refused to change the included classes that it had loaded before the agent began"},
 	} {
 		if trouble.happened {

@@ -18,7 +18,7 @@ func Lazy() trace.Spec {
 			count(schema.UnseenObjects), bytes(schema.SavedSpace), bytes(schema.ReplaySpace),
 		},
 		New: func(run *trace.Run) trace.Module {
-			return &lazy{run: run, books: books{sites: map[trace.SiteID]*totals{}}}
+			return &lazy{run: run, settled: settled{sites: map[trace.SiteID]*totals{}}}
 		},
 	}
 }
@@ -27,7 +27,7 @@ type lazy struct {
 	run     *trace.Run
 	objects trace.PerObject[life]
 	holders trace.FieldSets
-	books
+	settled
 }
 
 // life has times on the clock. Threads report in any order, so each event only widens what is known.
@@ -38,8 +38,8 @@ type life struct {
 	used, escaped     bool
 }
 
-// books has the objects whose lives are over.
-type books struct {
+// settled has the objects whose lives are over.
+type settled struct {
 	sites  map[trace.SiteID]*totals
 	replay trace.Timeline
 }
@@ -61,17 +61,21 @@ func (l *lazy) Event(_ *trace.Thread, e trace.Event) {
 		}
 		o.last, o.used, o.escaped = max(o.last, e.Data), true, o.escaped || e.Kind() == trace.Escape
 	case trace.Hold:
-		o.holders = l.holders.With(o.holders, l.run.Field(e.Site()))
+		field := l.run.Field(e.Site())
+		o.holders = l.holders.With(o.holders, field)
+		if e.Data == 1 {
+			field.HoldsArray()
+		}
 	case trace.Alloc:
 		o.site, o.born = e.Site(), e.Data
 	case trace.Death:
-		l.settle(&l.books, e.Object, *o, e.Data, true)
+		l.settle(&l.settled, e.Object, *o, e.Data, true)
 		*o = life{}
 	}
 }
 
 // settle leaves out an object that traced code has constructed but not allocated, as reflection does.
-func (l *lazy) settle(b *books, id trace.Object, o life, end int64, dead bool) {
+func (l *lazy) settle(b *settled, id trace.Object, o life, end int64, dead bool) {
 	if o.site == 0 {
 		return
 	}
@@ -104,7 +108,7 @@ func (l *lazy) settle(b *books, id trace.Object, o life, end int64, dead bool) {
 }
 
 func (l *lazy) Report(r *trace.Results) {
-	b := books{maps.Clone(l.sites), l.replay}
+	b := settled{maps.Clone(l.sites), l.replay}
 	for site, t := range b.sites {
 		b.sites[site] = new(*t)
 	}

@@ -29,8 +29,8 @@ type span struct {
 }
 
 type extent struct {
-	scope trace.SiteID
-	kind  uint32
+	within trace.SiteID
+	kind   uint32
 }
 
 const inIteration, inCall, stored, unseen = 0, 1, 2, 3
@@ -59,7 +59,7 @@ func (l *lifetime) Event(t *trace.Thread, e trace.Event) {
 	}
 }
 
-// widen need not compare with what it found before, since a later use can only be in a wider scope.
+// widen need not compare with what it found before, since a later use can only be in an outer iteration or call.
 func (o *span) widen(t *trace.Thread) {
 	if o.kind >= stored || o.site == 0 {
 		return
@@ -80,7 +80,7 @@ func (o *span) widen(t *trace.Thread) {
 
 func (l *lifetime) Report(r *trace.Results) {
 	add := func(site trace.SiteID, e extent, n int64) {
-		row := trace.At(site, e.scope).With(schema.ScopeLabel, extents[e.kind]).With(schema.ClassLabel, l.run.Site(site).Class)
+		row := trace.At(site, e.within).With(schema.ScopeLabel, extents[e.kind]).With(schema.ClassLabel, l.run.Site(site).Class)
 		r.Add(row, schema.ScopedObjects, n)
 	}
 	var alive trace.Counts[extent]

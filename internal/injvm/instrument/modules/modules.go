@@ -1,4 +1,4 @@
-// Package modules is the analyses that exact tracing offers, a file for each. It may import only schema and trace.
+// Package modules is the analyses that exact tracing offers, a file for each.
 package modules
 
 import (

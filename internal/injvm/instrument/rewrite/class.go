@@ -1,8 +1,8 @@
-// Package rewrite inserts the probes that modules need into class files. It may import only classfile, frames,
-// schema and trace.
+// Package rewrite inserts the probes that modules need into class files.
 package rewrite
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -32,7 +32,7 @@ type Rewriter struct {
 // Rewrite returns the class with probes, or nil to leave it alone. It learns from the classes that are not
 // covered too. builtIn says that one of the JDK's loaders defines the class.
 func (r *Rewriter) Rewrite(name string, data []byte, builtIn bool) []byte {
-	if !r.Filter.Covers(name, builtIn) && name != "" && (builtIn || !r.studies()) {
+	if !r.Filter.Covers(name, builtIn) && name != "" && (builtIn || !r.Needs.UntracedAccesses()) {
 		return nil
 	}
 	c, err := classfile.Parse(data)
@@ -48,6 +48,13 @@ func (r *Rewriter) Rewrite(name string, data []byte, builtIn bool) []byte {
 	for _, field := range c.Pool.FieldHandles() {
 		unseen = append(unseen, trace.Access{Ref: field})
 	}
+	// A class of the JDK's may have looked its fields up before the agent began to watch for that.
+	if builtIn && (bytes.Contains(data, []byte("FieldOffset")) || bytes.Contains(data, []byte("findVarHandle"))) {
+		for _, f := range c.Fields {
+			field := classfile.Ref{Class: c.Name, Name: f.Name, Descriptor: f.Descriptor}
+			unseen = append(unseen, trace.Access{Ref: field}, trace.Access{Ref: field, Writes: true})
+		}
+	}
 	for i := range c.Methods {
 		m := &c.Methods[i]
 		code, err := c.Code(m)
@@ -62,18 +69,13 @@ func (r *Rewriter) Rewrite(name string, data []byte, builtIn bool) []byte {
 			unseen = r.study(unseen, c, m, code, covered)
 		}
 	}
-	if r.studies() {
+	if r.Needs.UntracedAccesses() {
 		r.Program.Define(c, covered, unseen)
 	}
 	if !changed {
 		return nil
 	}
 	return c.Bytes()
-}
-
-// studies reports whether the findings depend on what untraced classes do.
-func (r *Rewriter) studies() bool {
-	return r.Needs.Events.Has(trace.Load, trace.Store, trace.Value, trace.Hold, trace.Escape)
 }
 
 // study lists what a method that runs without probes can reach.

@@ -1,5 +1,5 @@
 // Package trace is the framework of exact tracing: the events, what a module is, the containers that modules
-// share, and the pipeline that feeds them. It is pure Go, and may import only classfile, frames and schema.
+// share, and the pipeline that feeds them. It is pure Go.
 package trace
 
 // Kind is what happened. JprofProbe.java has the same numbers.
@@ -13,12 +13,12 @@ const (
 	Store              // likewise
 	Value              // a load has given Data: the bits of a number, or a serial number for an object
 	Use                // Object is accessed, called, locked or measured, but not by its constructor's stores. Data is the clock
-	Hold               // Object is stored in a field or an element
+	Hold               // Object is stored in a field or an element. Data is 1 if it is an array of objects
 	Escape             // Object reaches code that is not traced. Data is the clock. No Use of it need follow
 	Call               // Site's method has been called Event.Calls times by Event.Caller
 	Enter              // a method
 	Exit               // a method, in either way
-	Loop               // a loop's entry or its next iteration; see Scope.Iterations
+	Loop               // a loop's entry or its next iteration; see Activation.Iterations
 	Leave              // one or more loops
 )
 
@@ -36,8 +36,8 @@ func Events(kinds ...Kind) (set Kinds) {
 // Has reports whether any of the kinds is in the set.
 func (s Kinds) Has(kinds ...Kind) bool { return s&Events(kinds...) != 0 }
 
-// Scoping is the events that keep Thread.Scopes. Any of them brings the others.
-const Scoping Kinds = 1<<Enter | 1<<Exit | 1<<Loop | 1<<Leave
+// ControlEvents is the events that keep Thread.ControlStack. Any of them brings the others.
+const ControlEvents Kinds = 1<<Enter | 1<<Exit | 1<<Loop | 1<<Leave
 
 // Fields is a set of the parts of events that cost something to fill in.
 type Fields uint8
@@ -58,6 +58,9 @@ type Needs struct {
 
 // Identity reports whether objects must be followed.
 func (n Needs) Identity() bool { return n.Fields != 0 || n.Events.Has(Alloc, Death, Use, Hold, Escape) }
+
+// UntracedAccesses reports whether the findings depend on which fields untraced code reads or writes.
+func (n Needs) UntracedAccesses() bool { return n.Events.Has(Load, Store, Value, Hold, Escape) }
 
 // Object stays the same when the collector moves an object. After its Death the number is used again.
 type Object uint32

@@ -14,7 +14,7 @@ type Module interface {
 type Spec struct {
 	Name string
 	Needs
-	// BySite shards the events by site, and not by object. Every shard gets those of Scoping.
+	// BySite shards the events by site, and not by object. Every shard gets those of ControlEvents.
 	BySite bool
 	Types  []Type
 	New    func(*Run) Module
@@ -28,8 +28,8 @@ func NeedsOf(specs []Spec) (n Needs) {
 	for _, s := range specs {
 		n.Events, n.Fields = n.Events|s.Events, n.Fields|s.Fields
 	}
-	if n.Events&Scoping != 0 {
-		n.Events |= Scoping
+	if n.Events&ControlEvents != 0 {
+		n.Events |= ControlEvents
 	}
 	return n
 }
@@ -61,5 +61,5 @@ func (r *Run) Field(id SiteID) *Field {
 type Thread struct {
 	Name  string
 	Ended bool
-	Scopes
+	ControlStack
 }

@@ -66,14 +66,14 @@ func (s *shard) consume(batches []Batch, methods []SiteID) {
 }
 
 func (s *shard) read(t *Thread, events []Event, methods []SiteID) {
-	scoped := s.wanted&Scoping != 0
+	followsControl := s.wanted&ControlEvents != 0
 	for _, e := range events {
 		kind := e.Kind()
 		if kind == Call {
 			e = NewEvent(Call, methods[e.Site()], Object(methods[e.Object]), e.Data)
 		}
 		if kind >= Enter {
-			if !scoped {
+			if !followsControl {
 				continue
 			}
 			if kind == Enter {

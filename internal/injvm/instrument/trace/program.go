@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -33,19 +34,34 @@ type Field struct {
 	Name       string
 	Descriptor string
 
-	traced        bool
-	read, written atomic.Bool
-	blind         *atomic.Bool
+	program                   *Program
+	traced                    bool
+	read, written, holdsArray atomic.Bool
 }
 
 // Elements is the name of the Field of arrays.
 const Elements = "[]"
 
 // ReadUnseen reports whether code that is not traced may read the field.
-func (f *Field) ReadUnseen() bool { return f.read.Load() || f.blind.Load() }
+func (f *Field) ReadUnseen() bool { return f.read.Load() || f.program.allExposed.Load() }
 
 // WrittenUnseen reports whether such code may write it.
-func (f *Field) WrittenUnseen() bool { return f.written.Load() || f.blind.Load() }
+func (f *Field) WrittenUnseen() bool { return f.written.Load() || f.program.allExposed.Load() }
+
+// HoldsArray says that an array of objects has been stored in the field. Code that reads the field can read those too.
+func (f *Field) HoldsArray() {
+	if !f.holdsArray.Load() {
+		f.holdsArray.Store(true)
+		f.exposeElements()
+	}
+}
+
+func (f *Field) exposeElements() {
+	array := f.holdsArray.Load() || strings.HasPrefix(f.Descriptor, "[L") || strings.HasPrefix(f.Descriptor, "[[")
+	if array && f.traced && f.read.Load() {
+		f.program.elements.read.Store(true)
+	}
+}
 
 // Access is a use of a field by code that is not traced. An element's has no Ref.
 type Access struct {
@@ -62,7 +78,8 @@ type Program struct {
 	waiting  map[string][]Access // for a class that has not been loaded
 	elements Field
 	skipped  []Skipped
-	blind    *atomic.Bool
+
+	allExposed atomic.Bool
 }
 
 type class struct {
@@ -78,11 +95,9 @@ type Skipped struct {
 
 // NewProgram has no classes.
 func NewProgram() *Program {
-	blind := new(atomic.Bool)
-	return &Program{
-		sites: []*Site{nil}, methods: []SiteID{0}, classes: map[string]*class{}, waiting: map[string][]Access{},
-		elements: Field{Name: Elements, blind: blind}, blind: blind,
-	}
+	p := &Program{sites: []*Site{nil}, methods: []SiteID{0}, classes: map[string]*class{}, waiting: map[string][]Access{}}
+	p.elements.Name, p.elements.program = Elements, p
+	return p
 }
 
 // AddSite numbers a site.
@@ -131,7 +146,7 @@ func (p *Program) Define(c *classfile.Class, traced bool, unseen []Access) {
 func (p *Program) declare(c *class, ref classfile.Ref) *Field {
 	key := [2]string{ref.Name, ref.Descriptor}
 	if c.fields[key] == nil {
-		c.fields[key] = &Field{Name: frames.JavaClass("L"+ref.Class+";") + "." + frames.Text(ref.Name), Descriptor: ref.Descriptor, blind: p.blind}
+		c.fields[key] = &Field{Name: frames.JavaClass("L"+ref.Class+";") + "." + frames.Text(ref.Name), Descriptor: ref.Descriptor, program: p}
 	}
 	return c.fields[key]
 }
@@ -148,17 +163,40 @@ func (p *Program) expose(a Access) {
 		f.written.Store(true)
 	} else if f != nil {
 		f.read.Store(true)
-		if f.traced && (strings.HasPrefix(f.Descriptor, "[L") || strings.HasPrefix(f.Descriptor, "[[")) {
-			p.elements.read.Store(true)
-		}
+		f.exposeElements()
 	}
 }
 
+// ExposeField is for a field that code can now read and write without a bytecode. class declares or inherits it.
+func (p *Program) ExposeField(class, name string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.exposeNamed(class, name, 0)
+}
+
+func (p *Program) exposeNamed(class, name string, depth int) (found bool) {
+	c := p.classes[class]
+	if c == nil || depth > deepestClass {
+		return false
+	}
+	for key, f := range c.fields {
+		if key[0] == name {
+			f.read.Store(true)
+			f.written.Store(true)
+			f.exposeElements()
+			found = true
+		}
+	}
+	return found || slices.ContainsFunc(c.parents, func(parent string) bool { return p.exposeNamed(parent, name, depth+1) })
+}
+
+// deepestClass bounds a walk up the hierarchy, in which classes of different loaders may seem to extend each other.
+const deepestClass = 64
+
 // resolve looks for a field's declaration, and lists the classes on the way that are not known.
 func (p *Program) resolve(name string, ref classfile.Ref, missing *[]string, depth int) *Field {
-	const deepest = 64 // classes of different loaders may seem to extend each other
 	c := p.classes[name]
-	if c == nil || depth > deepest {
+	if c == nil || depth > deepestClass {
 		if name != "" && !strings.HasPrefix(name, "java/") {
 			*missing = append(*missing, name)
 		}
@@ -187,7 +225,7 @@ func (p *Program) link(s *Site) *Field {
 
 // inJDK makes up the declaration of a field that has none among the classes seen.
 func (p *Program) inJDK(ref classfile.Ref) *Field {
-	for range 64 {
+	for range deepestClass {
 		if c := p.classes[ref.Class]; c != nil && c.parents != nil {
 			ref.Class = c.parents[0]
 		}
@@ -208,5 +246,5 @@ func (p *Program) tables() (sites []*Site, methods []SiteID, skipped []Skipped) 
 	return p.sites, p.methods, p.skipped
 }
 
-// ExposeAll is for a class that could not even be read: its code may touch any field.
-func (p *Program) ExposeAll() { p.blind.Store(true) }
+// ExposeAll is for when untraced code may touch any field, as that of a class that could not be parsed may.
+func (p *Program) ExposeAll() { p.allExposed.Store(true) }

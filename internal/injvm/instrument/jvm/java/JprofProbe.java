@@ -26,7 +26,7 @@ public final class JprofProbe {
     private static long shadow = setting(8);
 
     private static final boolean ALLOCS = wants(ALLOC), USES = wants(USE), HOLDS = wants(HOLD), ESCAPES = wants(ESCAPE);
-    private static final boolean CALLS = wants(CALL), SCOPES = wants(ENTER);
+    private static final boolean CALLS = wants(CALL), CONTROL = wants(ENTER);
 
     // struct jprof_context
     private static final int OWNER = 0, CURSOR = 8, LIMIT = 16, COUNTERS = 24, MASK = 32, METHOD = 36, DEPTH = 40;
@@ -118,7 +118,7 @@ public final class JprofProbe {
     @Hidden @DontInline
     public static long enter(int method) {
         long c = current(), frame = (c - CONTEXTS) >> 8;
-        if (SCOPES) {
+        if (CONTROL) {
             int depth = U.getInt(c + DEPTH) + 1;
             if (depth > DEEPEST) {
                 U.putInt(TROUBLE + 4, 1);
@@ -148,7 +148,7 @@ public final class JprofProbe {
         if (ESCAPES) {
             announce(c, 0, 0);
         }
-        if (SCOPES) {
+        if (CONTROL) {
             U.putInt(c + DEPTH, (int) (frame >> 44 & DEEPEST) - 1);
             emit(c, EXIT, 0, 0, rank(frame, 0));
         }
@@ -176,7 +176,7 @@ public final class JprofProbe {
         if (ESCAPES) {
             announce(c, 0, 0);
         }
-        if (SCOPES) {
+        if (CONTROL) {
             U.putInt(c + DEPTH, (int) (frame >> 44 & DEEPEST));
             leave(loops, frame);
         }
@@ -315,7 +315,7 @@ public final class JprofProbe {
     public static void hold(Object o, int site, long frame) {
         int word = word(o);
         if (HOLDS && word != 0 && (word & ESCAPED) == 0) {
-            emit(context(frame), HOLD, site, word & NUMBER, 0);
+            emit(context(frame), HOLD, site, word & NUMBER, o instanceof Object[] ? 1 : 0);
         }
     }
 

@@ -3,8 +3,8 @@ package trace
 // Time orders the events of one thread. It advances whenever a call or an iteration begins.
 type Time int64
 
-// Scope is a call or a loop that a thread is in.
-type Scope struct {
+// Activation is a call or a loop that a thread is in.
+type Activation struct {
 	Site       SiteID
 	Loop       bool
 	Start      Time
@@ -15,15 +15,15 @@ type Scope struct {
 	outer int // one more than the index of the nearest loop at or beneath this
 }
 
-// Scopes is a thread's stack of calls and loops, outermost first.
-type Scopes struct {
-	Stack []Scope
+// ControlStack is a thread's stack of calls and loops, outermost first.
+type ControlStack struct {
+	Stack []Activation
 	Now   Time
 	Loops int // in Stack
 }
 
-// Since counts the scopes that have been open since a time.
-func (s *Scopes) Since(t Time) int {
+// Since counts the activations that have been open since a time.
+func (s *ControlStack) Since(t Time) int {
 	n := len(s.Stack)
 	for range 4 {
 		if n == 0 || s.Stack[n-1].Start <= t {
@@ -43,7 +43,7 @@ func (s *Scopes) Since(t Time) int {
 }
 
 // LoopSince is the innermost loop that has been open since a time, or nil.
-func (s *Scopes) LoopSince(t Time) *Scope {
+func (s *ControlStack) LoopSince(t Time) *Activation {
 	if n := s.Since(t); n > 0 && s.Stack[n-1].outer > 0 {
 		return &s.Stack[s.Stack[n-1].outer-1]
 	}
@@ -52,7 +52,7 @@ func (s *Scopes) LoopSince(t Time) *Scope {
 
 // follow needs no event to be matched by another: each carries its rank, which is the depth of its call and
 // then that of its loop. So an exception that skips an Exit does no harm.
-func (s *Scopes) follow(e Event) {
+func (s *ControlStack) follow(e Event) {
 	n, kind, rank := len(s.Stack), e.Kind(), e.Data
 	if kind == Enter || kind == Exit {
 		rank--
@@ -79,5 +79,5 @@ func (s *Scopes) follow(e Event) {
 	} else if n > 0 {
 		outer = s.Stack[n-1].outer
 	}
-	s.Stack = append(s.Stack, Scope{e.Site(), kind == Loop, s.Now, s.Now, 1, e.Data, outer})
+	s.Stack = append(s.Stack, Activation{e.Site(), kind == Loop, s.Now, s.Now, 1, e.Data, outer})
 }
