@@ -44,6 +44,23 @@ uintptr_t jprof_new_garbage(JNIEnv *env) {
     return (uintptr_t)ref;
 }
 
+int64_t jprof_heap_used(JNIEnv *env) {
+    jclass class = jprof_FindClass(env, "java/lang/Runtime");
+    jmethodID get = class != NULL ? (*env)->GetStaticMethodID(env, class, "getRuntime", "()Ljava/lang/Runtime;") : NULL;
+    jmethodID total = get != NULL ? (*env)->GetMethodID(env, class, "totalMemory", "()J") : NULL;
+    jmethodID unused = total != NULL ? (*env)->GetMethodID(env, class, "freeMemory", "()J") : NULL;
+    jobject runtime = unused != NULL ? (*env)->CallStaticObjectMethod(env, class, get) : NULL;
+    jlong sizes[3] = {0};
+    for (int i = 0; i < 3 && !(*env)->ExceptionCheck(env) && runtime != NULL; i++) {
+        sizes[i] = (*env)->CallLongMethod(env, runtime, i == 1 ? unused : total);
+    }
+    bool failed = (*env)->ExceptionCheck(env) || runtime == NULL;
+    (*env)->ExceptionClear(env);
+    jprof_DeleteLocalRef(env, runtime);
+    jprof_DeleteLocalRef(env, class);
+    return failed || sizes[0] != sizes[2] ? -1 : sizes[0] - sizes[1];
+}
+
 // This test, unlike any use of the reference, does not keep the object alive.
 bool jprof_is_collected(JNIEnv *env, uintptr_t ref) {
     return jprof_IsSameObject(env, (jobject)ref, NULL);

@@ -1,6 +1,6 @@
 // Package events samples what the JVM reports itself: allocations, the objects that stay alive, waits
 // for locks, and the waits of virtual threads. Its callbacks are C, and write the same records as the
-// engines. It may import capture, hotspot, jvmti, options, recording and shim.
+// engines.
 package events
 
 /*

@@ -39,6 +39,8 @@ jvmtiError jprof_set_alloc_interval(int32_t bytes);
 void JNICALL jprof_on_allocation(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jclass type, jlong size);
 // Returns a weak reference to a new object that nothing else refers to.
 uintptr_t jprof_new_garbage(JNIEnv *env);
+// The bytes in use in the heap, garbage included, or -1 if the heap was resized during the call.
+int64_t jprof_heap_used(JNIEnv *env);
 bool jprof_is_collected(JNIEnv *env, uintptr_t ref);
 void jprof_drop_weak(JNIEnv *env, uintptr_t ref);
 

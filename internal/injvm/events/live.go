@@ -31,6 +31,8 @@ func (e *Events) judge() {
 		return collected
 	})
 	if judged >= 0 {
+		// This comes first: a collection in between then leaves too much of the heap unexplained, and not too little.
+		used := int64(C.jprof_heap_used(e.jni()))
 		var freed []uintptr
 		for _, ref := range e.to.Objects() {
 			if C.jprof_is_collected(e.jni(), C.uintptr_t(ref)) {
@@ -38,6 +40,9 @@ func (e *Events) judge() {
 			}
 		}
 		e.to.Judge(freed, judged)
+		if used >= 0 {
+			e.to.HeapUsed(used)
+		}
 		e.drop(freed)
 	}
 	e.plant()

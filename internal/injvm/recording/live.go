@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"fmt"
 	"slices"
 
 	"jprof/cct"
@@ -21,6 +22,8 @@ type heap struct {
 	marks   int
 	judged  int              // objects with a lower mark have been through a collection
 	freed   map[cct.Node]int // by context, of those
+	older   int64            // the bytes in use that are from before the recording, if measured
+	sized   bool             // whether they have been
 }
 
 func (h *heap) add(at place, ref uintptr, size, weight int64) {
@@ -60,6 +63,37 @@ func (r *Recording) Judge(freed []uintptr, mark int) {
 		h.freed[o.node]++
 		return true
 	})
+}
+
+// HeapUsed takes the bytes that are in use in the heap, just after Judge. What the sampled objects do not stand for is
+// from before the recording. That can only shrink, and samples that have not been read yet make it look larger, so the
+// least value holds.
+func (r *Recording) HeapUsed(used int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	h := &r.heap
+	for _, o := range h.objects {
+		used -= o.weight
+	}
+	if !h.sized || used < h.older {
+		h.older, h.sized = max(used, 0), true
+	}
+}
+
+// notes says what the live objects leave out.
+func (h *heap) notes() []string {
+	const mebibyte, leastOlder, mostExplained = 1 << 20, 8 << 20, 0.9 // a JVM's start-up leaves a few MiB
+	if h.judged == 0 {
+		return []string{"note: no collection has run yet, so no object is known to be alive"}
+	}
+	var seen int64
+	h.charge(func(_ place, c charge) { seen += c.amount })
+	explained := float64(seen) / float64(seen+h.older)
+	if h.older < leastOlder || explained > mostExplained {
+		return nil
+	}
+	return []string{fmt.Sprintf("note: live explains about %.0f%% of the heap: %d MiB more were allocated before the recording, and have not been "+
+		"collected; to see those too, record from the JVM's start", 100*explained, h.older/mebibyte)}
 }
 
 // move keeps the count of the freed only where it can still matter: beside an object.
