@@ -188,7 +188,7 @@ func (r *recorder) finishFile(before func()) {
 		f.reply.Profile = r.finishPeriod()
 	})
 	status := &f.reply.Status
-	status.State, status.Problem, status.Guests, status.Period = control.Finished, "", 0, 0
+	status.State, status.Problem, status.Clients, status.Period = control.Finished, "", 0, 0
 	r.last = f
 }
 
@@ -262,7 +262,7 @@ func (r *recorder) describe() control.Status {
 		return control.Status{State: control.Idle}
 	}
 	s := control.Status{
-		State: control.Recording, Options: p.text, Elapsed: p.session.Elapsed(), Guests: len(r.clients), Period: r.pace.period,
+		State: control.Recording, Options: p.text, Elapsed: p.session.Elapsed(), Clients: len(r.clients), Period: r.pace.period,
 		Missing: p.session.Missing(),
 	}
 	if r.toFile {

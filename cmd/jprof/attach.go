@@ -75,7 +75,7 @@ func follow(ctx context.Context, r *attach.Recording, duration time.Duration, ch
 	}
 }
 
-// explainEnd takes a JVM's death for an end like any other, if there is a profile to show for it.
+// explainEnd treats a JVM's death as a normal end, if a profile has arrived before it.
 func explainEnd(err error, latest *profile.Profile, asked bool) error {
 	switch {
 	case errors.Is(err, attach.ErrEnded) && latest != nil:

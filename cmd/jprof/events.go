@@ -102,7 +102,8 @@ func findEvents(all table.Events, word string, pid int) (table.Events, error) {
 		found = append(found, table.NewEvent(word, e))
 	}
 	if err != nil {
-		if found = where(func(e table.Event) bool { return counters.Match("*"+word+"*", e.Name) }); len(found) == 0 {
+		found = where(func(e table.Event) bool { return counters.Match("*"+word+"*", e.Name) })
+		if len(found) == 0 {
 			return nil, err
 		}
 	}

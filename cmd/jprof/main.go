@@ -1,5 +1,5 @@
-// Command jprof profiles Java programs and reports on their profiles. Each command has a file here
-// that holds only its flags and wiring. It imports no package that uses cgo.
+// Command jprof profiles Java programs and reports on their profiles. Each command has a file here that
+// holds only its flags and wiring.
 package main
 
 import (
@@ -15,7 +15,7 @@ import (
 	"jprof/internal/cli/report/display"
 )
 
-// Exit statuses. As with diff(1), a gate that fails can be told from a command that could not run.
+// Exit statuses. As with diff(1), a failed --fail-above can be told from a command that could not run.
 const (
 	statusGate  = 1
 	statusError = 2

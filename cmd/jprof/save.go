@@ -44,7 +44,7 @@ func (s *saver) checkpoint(p *profile.Profile) {
 	}
 }
 
-// save writes the profile and prints its top. It may be the only copy, so it goes elsewhere if it must.
+// save writes the profile and prints its top. It may be the only copy, so it goes to a temporary file if the write fails.
 func (s *saver) save(p *profile.Profile) error {
 	if s.file == nil {
 		return local(p.Write(os.Stdout))

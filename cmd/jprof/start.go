@@ -63,7 +63,7 @@ func start(c *cli.Context) error {
 	})
 }
 
-// patternForJVM gives a name that means to a JVM what it means to us, wherever that JVM works.
+// patternForJVM makes a pattern absolute, because the JVM may have another working folder.
 func patternForJVM(pattern string) (string, error) {
 	if info, err := os.Stat(pattern); err == nil && info.IsDir() && !strings.HasSuffix(pattern, "/") {
 		pattern += "/"

@@ -130,7 +130,8 @@ func (s *statRun) command(command []string) error {
 		session.Start(pid)
 		countErr = s.count(session, ended)
 	})
-	if err = cmp.Or(err, countErr); status == 0 {
+	err = cmp.Or(err, countErr)
+	if status == 0 {
 		return err
 	} else if err == nil {
 		return cli.Exit("", status)
@@ -155,8 +156,9 @@ func (s *statRun) live(c *cli.Context) error {
 		return err
 	}
 	defer session.Close()
-	switch session.Start(p.PID); {
-	case session.Hopeless():
+	session.Start(p.PID)
+	switch {
+	case session.AllFailed():
 		stop()
 	case s.duration == 0:
 		tell("counting %d; Ctrl-C ends it", p.PID)

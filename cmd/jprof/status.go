@@ -66,12 +66,12 @@ func (s agentStatus) Text(out *display.Screen) {
 	if period := output.PeriodOf(s.File); period.Number > 0 {
 		line("files: one for each period in %s; this is period %d", whereIs(s.process, filepath.Dir(s.File)), period.Number)
 	} else if s.File != "" && s.Period > 0 {
-		line("file: %s, rewritten every %v", whereIs(s.process, s.File), s.Period.Round(100*time.Millisecond))
+		line("file: %s, rewritten at most every %v", whereIs(s.process, s.File), s.Period.Round(100*time.Millisecond))
 	} else if s.File != "" {
 		line("file: %s", whereIs(s.process, s.File))
 	}
-	if s.Guests > 0 {
-		line("attached commands: %d", s.Guests)
+	if s.Clients > 0 {
+		line("attached commands: %d", s.Clients)
 	}
 	if s.Problem != "" {
 		out.Prose(display.Yellow, "problem: %s", s.Problem)

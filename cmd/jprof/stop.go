@@ -24,7 +24,8 @@ func stopRecording(c *cli.Context) error {
 	// Without -o, the folder that we are in may not be needed.
 	var unusable error
 	prepare := func(p *attach.Process) error {
-		if unusable = out.prepare(p); out.pattern == "" {
+		unusable = out.prepare(p)
+		if out.pattern == "" {
 			return nil
 		}
 		return unusable

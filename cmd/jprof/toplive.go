@@ -18,11 +18,11 @@ import (
 	"jprof/internal/cli/target/attach"
 )
 
-// glance is how long top records when it has no terminal to stay on.
-const glance = 3 * time.Second
+// batchDuration is how long top records without a terminal.
+const batchDuration = 3 * time.Second
 
 func liveFlags() []cli.Flag {
-	return inCategory("for a running JVM:", withDefault(guestFlags(fileOption), durationOption, "until q, or "+glance.String()+" without a terminal"))
+	return inCategory("for a running JVM:", withDefault(guestFlags(fileOption), durationOption, "until q, or "+batchDuration.String()+" without a terminal"))
 }
 
 func refuseLiveFlags(c *cli.Context) error {
@@ -58,7 +58,7 @@ func topLive(c *cli.Context, view live.Settings) (err error) {
 		switch {
 		case err != nil:
 		case !interactive:
-			p, err = follow(ctx, r, cmp.Or(config.Duration, glance), func(*profile.Profile) {})
+			p, err = follow(ctx, r, cmp.Or(config.Duration, batchDuration), func(*profile.Profile) {})
 		default:
 			ctx, cancel := within(ctx, config.Duration)
 			defer cancel()

@@ -68,7 +68,8 @@ func TestContainers(t *testing.T) {
 				t.Errorf("the file is not the caller's: %v", err)
 			}
 			mappings, err := os.ReadFile("/proc/" + s.id + "/maps")
-			if check(t, err); !regexp.MustCompile(`libjprof-\w+\.so \(deleted\)`).Match(mappings) || slices.Contains(names(t, s.inTmp("")), ".attach_pid1") {
+			check(t, err)
+			if !regexp.MustCompile(`libjprof-\w+\.so \(deleted\)`).Match(mappings) || slices.Contains(names(t, s.inTmp("")), ".attach_pid1") {
 				t.Error("the copy of the library or the trigger file is left")
 			}
 			sockets, _ := filepath.Glob(s.inTmp(".jprof-*"))

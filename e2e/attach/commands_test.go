@@ -133,7 +133,7 @@ func TestEarlierCodeIsNoted(t *testing.T) {
 	t.Parallel()
 	for name, flags := range map[string][]string{"inexact": nil, "exact": {"-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"}} {
 		run(t, name, func(t *testing.T) {
-			// The loop is compiled at its first call, for good.
+			// The loop is compiled at its first call, and never again.
 			s := serve(t, plain(append(flags, "-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:CompileCommand=compileonly,Work::spin")...))
 			sh := newShell(t)
 			s.do("second")
@@ -189,15 +189,16 @@ func TestTwoAtOnce(t *testing.T) {
 	s.checkUnharmed()
 }
 
-func TestStopLeavesGuestsRecording(t *testing.T) {
+func TestStopLeavesClientsRecording(t *testing.T) {
 	t.Parallel()
 	s, sh := serve(t, jvmtest.Java{Options: "interval=1ms"}), newShell(t)
-	guest := sh.start("attach", s.id).await("as part of a recording")
+	client := sh.start("attach", s.id).await("as part of a recording")
 	sh.ok("stop", s.id)
 	s.do("second")
 	awaitFile(t, sh.path("profile.pb.gz"), "Service.second")
-	guest.interrupt()
-	if s.checkUnharmed(); s.Stacks().With("Service.second").CPU() != 0 {
+	client.interrupt()
+	s.checkUnharmed()
+	if s.Stacks().With("Service.second").CPU() != 0 {
 		t.Error("the file has changed since the stop")
 	}
 }
@@ -301,7 +302,8 @@ func TestLiveTop(t *testing.T) {
 	c.await("\x1b[?1049l") // it leaves the terminal's other screen
 	eventually(t, "the recording ends", func() bool { return sh.status(s).State == control.Idle })
 	sh.start("top", s.id, "--duration=200ms", "--json").ends(0, `"by":"method"`)
-	if s.checkUnharmed(); len(names(t, sh.dir)) != 0 {
+	s.checkUnharmed()
+	if len(names(t, sh.dir)) != 0 {
 		t.Errorf("top has left %q", names(t, sh.dir))
 	}
 }

@@ -35,7 +35,7 @@ func TestFileSurvives(t *testing.T) {
 			if code := s.Wait(); code == 0 || !shows(t, file, "Service.first") || !shows(t, file, "Service.second") {
 				t.Errorf("status %d\n%s%s", code, &s.Stdout, &s.Stderr)
 			}
-			// The JVM takes SIGTRAP over as it begins its report, and a sample then passes for another crash.
+			// The JVM takes SIGTRAP over as it begins its report, and a sample then looks like another crash.
 			if report, _ := os.ReadFile(filepath.Join(s.Dir, "hs_err_pid"+s.id+".log")); (name == "crash") != (len(report) > 0) || bytes.Contains(report, []byte("SIGTRAP (0x5) at")) {
 				t.Errorf("the crash report is missing, or sampling has disturbed it:\n%.1500s", report)
 			}
@@ -68,9 +68,10 @@ func TestCheckpointsHoldEverySample(t *testing.T) {
 	}
 	other, folded := connect(), 0
 	eventually(t, "the tree has folded", func() bool {
-		guest := connect()
-		before, checkpoint, after := ask(other, control.Dump), ask(guest, control.Join), ask(other, control.Dump)
-		if check(t, guest.Close()); before.CPU() > checkpoint.CPU() || checkpoint.CPU() > after.CPU() {
+		client := connect()
+		before, checkpoint, after := ask(other, control.Dump), ask(client, control.Join), ask(other, control.Dump)
+		check(t, client.Close())
+		if before.CPU() > checkpoint.CPU() || checkpoint.CPU() > after.CPU() {
 			t.Fatalf("a checkpoint has %v ns, between snapshots of %v and %v", checkpoint.CPU(), before.CPU(), after.CPU())
 		}
 		if checkpoint.With(schema.Folded).CPU() > 0 {

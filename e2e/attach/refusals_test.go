@@ -22,7 +22,8 @@ func (sh *shell) refuses(s *service, texts ...string) {
 	sh.t.Helper()
 	sh.start("attach", s.id).ends(2, append(texts, "cannot attach to "+s.id)...)
 	mappings, err := os.ReadFile("/proc/" + s.id + "/maps")
-	if check(sh.t, err); bytes.Contains(mappings, []byte("libjprof")) || len(names(sh.t, sh.dir)) != 0 {
+	check(sh.t, err)
+	if bytes.Contains(mappings, []byte("libjprof")) || len(names(sh.t, sh.dir)) != 0 {
 		sh.t.Errorf("the agent is loaded, or files are left: %q", names(sh.t, sh.dir))
 	}
 	_ = s.Cmd.Process.Signal(syscall.SIGCONT)
@@ -64,7 +65,8 @@ func TestRefusesWhatIsNoJVM(t *testing.T) {
 	id := strconv.Itoa(sleeper.Process.Pid)
 	sh.start("attach", id).ends(2, "it is sleep, not a JVM")
 	check(t, sleeper.Process.Kill())
-	if _ = sleeper.Wait(); sleeper.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
+	_ = sleeper.Wait()
+	if sleeper.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
 		t.Errorf("it ended with %v", sleeper.ProcessState)
 	}
 	sh.start("attach", "99999999").ends(2, "no such process")
@@ -126,7 +128,7 @@ func TestRefusesAnotherVersion(t *testing.T) {
 	})
 	sh.ok("start", s.id)
 	other.start("attach", s.id).ends(2, "another version of the agent is loaded", "restart the JVM")
-	other.ok("stop", s.id) // an upgrade strands no recording
+	other.ok("stop", s.id) // an upgraded jprof can still stop the recording
 	if jdk := jvmtest.Use(t); jdk.Version > 8 {
 		said, _ := exec.Command(jdk.Tool("jcmd"), s.id, "JVMTI.agent_load", other.library()).CombinedOutput()
 		if !strings.Contains(string(said), "return code: 17") {

@@ -41,7 +41,8 @@ func TestACommandByThread(t *testing.T) {
 		_, total := p.spans()
 		all := value(t, total.Counts, "page-faults")
 		for _, th := range total.Threads {
-			if all -= value(t, th.Counts, "page-faults"); th.Name == "" {
+			all -= value(t, th.Counts, "page-faults")
+			if th.Name == "" {
 				t.Errorf("a thread has no name: %+v", th)
 			}
 		}
@@ -75,7 +76,8 @@ func TestAMixOfComponentsOnACommand(t *testing.T) {
 			t.Errorf("got %+v", c)
 		}
 	}
-	if _ = p.Wait(); p.ProcessState.ExitCode() != 7 {
+	_ = p.Wait()
+	if p.ProcessState.ExitCode() != 7 {
 		t.Errorf("%v\n%s", p.ProcessState, &p.said)
 	}
 	between(t, total.Counts, "net:::lo:rx-bytes", sent, math.Inf(1))

@@ -115,7 +115,8 @@ func (p place) profiles(jprof, root string) {
 	p.output(p.asUser(jprof, "run", "--interval", "1ms", "-o", "run.pb.gz", "--", java, "-cp", p.jdk.Built, "Demo", "0.1"))
 	p.shows(jprof, "run.pb.gz")
 	agent, api := p.output(p.asUser(jprof, "agent")), p.output(p.asUser(jprof, "agent", "--api"))
-	if root = resolved(root); !strings.HasPrefix(resolved(agent), root+"/") || !strings.HasPrefix(resolved(api), root+"/") {
+	root = resolved(root)
+	if !strings.HasPrefix(resolved(agent), root+"/") || !strings.HasPrefix(resolved(api), root+"/") {
 		p.t.Errorf("the agent is %s and the API %s, outside %s", agent, api, root)
 	}
 	p.output(p.asUser(java, "-agentpath:"+agent+"=interval=1ms,file=direct.pb.gz", "-cp", p.jdk.Built, "Demo", "0.1"))

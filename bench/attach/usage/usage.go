@@ -1,4 +1,4 @@
-// Package usage reads what a JVM and the agent in it hold, from outside. It imports nothing of ours.
+// Package usage reads what a JVM and the agent in it hold, from outside.
 package usage
 
 import (

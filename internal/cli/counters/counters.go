@@ -1,6 +1,6 @@
-// Package counters puts every source of counts behind one interface, in the manner of PAPI's
-// components, and turns their readings into totals, intervals and derived events. The components
-// are in the packages below this one. It may import only perfevent, formula and schema.
+// Package counters puts every source of counts behind one interface, in the manner of PAPI's components,
+// and turns their readings into totals, intervals and derived events. The components are in the packages
+// below this one.
 package counters
 
 import "strings"
@@ -71,7 +71,7 @@ type Reading struct {
 	Value  float64
 	Thread Thread // zero for the whole process
 	Note   string // what the value leaves out, or covers beyond the target
-	Seen   Levels // of an Instant event that is looked at between two calls of Read
+	Seen   Levels // of an Instant event that is polled between two calls of Read
 
 	// A multiplexed event counts for only part of the time, and its Value is not yet scaled.
 	// Other events leave both at zero.
@@ -84,14 +84,14 @@ type Thread struct {
 	Name string
 }
 
-// Levels sums up the looks at an Instant event since Start.
+// Levels sums up the polls of an Instant event since Start.
 type Levels struct {
 	Seconds float64 // that they cover
-	Area    float64 // each level, times the seconds since the look before
+	Area    float64 // each level, times the seconds since the poll before
 	Peak    float64
 }
 
-// Mean is the mean level, if there has been a look.
+// Mean is the mean level, if there has been a poll.
 func (l Levels) Mean() float64 { return l.Area / l.Seconds }
 
 // key names a value: of an event in lower case, on a thread or on 0 for the whole process.

@@ -12,48 +12,48 @@ import (
 	"time"
 )
 
-// ErrEnded is what a Source says of a process that is not there. Its earlier values stand.
+// ErrEnded is a Source's error for a process that has ended. Its earlier values stay valid.
 var ErrEnded = errors.New("not found: the program ended before it could be read")
 
-// Polled is a Component whose values lie somewhere to be looked at. It looks between two reads too:
-// a counter may wrap, a level has a mean and a peak, and a process takes its files with it.
+// Polled is a Component that reads its values from a file or a program. It polls between two reads too: a
+// counter may wrap, a level has a mean and a peak, and a process's files in /proc vanish when it ends.
 type Polled struct {
 	Prefix string
 	Period time.Duration
 	// Usual is what List gives, with the reason, when the source has nothing. Names may be patterns.
 	Usual []Event
-	// Source prepares to look at a target.
+	// Source prepares to poll a target.
 	Source func(*Target) (Source, error)
 }
 
-// Source gives values that count from any moment, under names without the component's prefix.
-// Its methods are never called concurrently.
+// Source gives running totals from an arbitrary origin, and levels, under names without the
+// component's prefix. Its methods are never called concurrently.
 type Source interface {
-	// Look gets 0 until a command has been launched.
-	Look(pid int) ([]Reading, error)
+	// Poll gets 0 until a command has been launched.
+	Poll(pid int) ([]Reading, error)
 	Close()
 }
 
-// LookFunc is a Source that holds nothing.
-type LookFunc func(pid int) ([]Reading, error)
+// PollFunc is a Source that holds nothing.
+type PollFunc func(pid int) ([]Reading, error)
 
-// Look calls f.
-func (f LookFunc) Look(pid int) ([]Reading, error) { return f(pid) }
+// Poll calls f.
+func (f PollFunc) Poll(pid int) ([]Reading, error) { return f(pid) }
 
 // Close does nothing.
-func (LookFunc) Close() {}
+func (PollFunc) Close() {}
 
 // Name implements Component.
 func (p Polled) Name() string { return p.Prefix }
 
-// List implements Component. Without a JVM it looks at this process.
+// List implements Component. Without a JVM it polls this process.
 func (p Polled) List(pid int) (events []Event) {
 	pid = cmp.Or(pid, os.Getpid())
 	var readings []Reading
 	source, err := p.Source(&Target{PID: pid})
 	if err == nil {
 		defer source.Close()
-		readings, err = source.Look(pid)
+		readings, err = source.Poll(pid)
 	}
 	if err != nil {
 		for _, e := range p.Usual {
@@ -68,14 +68,14 @@ func (p Polled) List(pid int) (events []Event) {
 	return events
 }
 
-// Open implements Component. It takes the first look, from which running totals count.
+// Open implements Component. It takes the first poll, from which running totals count.
 func (p Polled) Open(names []string, target *Target) (Set, error) {
 	source, err := p.Source(target)
 	if err != nil {
 		return nil, err
 	}
 	s := &poller{Polled: p, names: names, source: source, pid: target.PID, index: map[key]int{}, first: map[key]float64{}, stop: make(chan struct{})}
-	s.look()
+	s.poll()
 	for _, r := range s.latest {
 		if !r.Instant {
 			s.first[r.key()] = r.Value
@@ -90,8 +90,8 @@ func (p Polled) Open(names []string, target *Target) (Set, error) {
 	return s, nil
 }
 
-// A look that is slow, as at a thousand threads, is followed by a longer rest.
-const restShare, longestRest = 10, 2 * time.Second
+// A poll that is slow, as at a thousand threads, is followed by a longer pause.
+const pauseFactor, longestPause = 10, 2 * time.Second
 
 type poller struct {
 	Polled
@@ -102,12 +102,12 @@ type poller struct {
 
 	mu     sync.Mutex
 	pid    int
-	looked time.Time // zero before Start
-	found  time.Time // when a look last succeeded
+	polled time.Time // zero before Start
+	found  time.Time // when a poll last succeeded
 	latest []Reading
 	index  map[key]int // in latest
 	first  map[key]float64
-	err    error // of the last look
+	err    error // of the last poll
 }
 
 // knows reports whether a name is one of the source's, or may be, if the source has nothing yet.
@@ -120,43 +120,45 @@ func (s *poller) knows(name string) bool {
 }
 
 func (s *poller) Start(pid int) {
-	s.pid, s.looked = pid, time.Now()
+	s.pid, s.polled = pid, time.Now()
 	s.polling.Go(func() {
-		// Early looks come sooner, for a command that does not last.
+		// Early polls come sooner, for a command that does not last.
 		for pause, rest := time.Duration(0), time.Duration(0); ; pause = min(max(2*pause, s.Period/16), s.Period) {
 			select {
 			case <-s.stop:
 				return
-			case <-time.After(max(pause, min(rest, longestRest))):
+			case <-time.After(max(pause, min(rest, longestPause))):
 				s.mu.Lock()
 				start := time.Now()
-				s.look()
-				rest = restShare * time.Since(start)
+				s.poll()
+				rest = pauseFactor * time.Since(start)
 				s.mu.Unlock()
 			}
 		}
 	})
 }
 
-func (s *poller) look() {
+func (s *poller) poll() {
 	var readings []Reading
-	readings, s.err = s.source.Look(s.pid)
+	readings, s.err = s.source.Poll(s.pid)
 	if s.err == nil {
 		s.found = time.Now()
 	}
 	var seconds float64
-	if now := time.Now(); !s.looked.IsZero() {
-		seconds, s.looked = now.Sub(s.looked).Seconds(), now
+	if now := time.Now(); !s.polled.IsZero() {
+		seconds, s.polled = now.Sub(s.polled).Seconds(), now
 	}
 	for _, r := range readings {
-		if r.Name = s.Prefix + Separator + r.Name; !MatchAny(s.names, r.Name) {
+		r.Name = s.Prefix + Separator + r.Name
+		if !MatchAny(s.names, r.Name) {
 			continue
 		}
 		i, ok := s.index[r.key()]
 		if !ok {
 			i, s.index[r.key()], s.latest = len(s.latest), len(s.latest), append(s.latest, Reading{Seen: Levels{Peak: math.Inf(-1)}})
 		}
-		if r.Seen = s.latest[i].Seen; r.Instant && r.Err == nil && seconds > 0 {
+		r.Seen = s.latest[i].Seen
+		if r.Instant && r.Err == nil && seconds > 0 {
 			r.Seen = Levels{r.Seen.Seconds + seconds, r.Seen.Area + seconds*r.Value, max(r.Seen.Peak, r.Value)}
 		}
 		s.latest[i] = r
@@ -166,7 +168,7 @@ func (s *poller) look() {
 func (s *poller) Read(bool) []Reading {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.look()
+	s.poll()
 	readings := slices.Clone(s.latest)
 	for i := range readings {
 		r := &readings[i]

@@ -93,7 +93,8 @@ func (p *plan) read(text string) ([]request, error) {
 		return p.resolve(text)
 	}
 	name, definition, _ := strings.Cut(text, "=")
-	if name = strings.TrimSpace(name); name == "" {
+	name = strings.TrimSpace(name)
+	if name == "" {
 		return nil, fmt.Errorf("the formula %q needs a name, as in ipc=instructions/cycles", text)
 	}
 	return p.derive(derivation{name: name, formula: definition})

@@ -79,8 +79,8 @@ func (s *Session) Read(last bool) {
 	}
 }
 
-// Hopeless reports whether every event has failed already, so that waiting would bring nothing.
-func (s *Session) Hopeless() bool {
+// AllFailed reports whether every event has failed already, so that waiting would bring nothing.
+func (s *Session) AllFailed() bool {
 	var failed func(request) bool
 	failed = func(r request) bool {
 		return s.latest.values[key{strings.ToLower(r.name), 0}].Err != nil || slices.ContainsFunc(slices.Collect(maps.Values(r.operands)), failed)
@@ -103,7 +103,8 @@ func (s *Session) Run(interval, duration time.Duration, ended <-chan struct{}, r
 		case <-time.After(deadline - time.Since(s.origin.time)):
 			last = deadline == duration
 		}
-		if s.Read(last); interval > 0 {
+		s.Read(last)
+		if interval > 0 {
 			if err := report(s.Interval()); err != nil {
 				return total, err
 			}

@@ -135,7 +135,7 @@ func TestPolledKeepsTheLastValuesOfAProcessThatHasEnded(t *testing.T) {
 			}
 			return []Reading{reading("total", 100+seconds, 0, 0), {Event: Event{Name: "level", Instant: true}, Value: 5 - math.Abs(seconds-5)}}, nil
 		}
-		c := Components{Polled{Prefix: "p", Period: 10 * time.Millisecond, Source: func(*Target) (Source, error) { return LookFunc(look), nil }}}
+		c := Components{Polled{Prefix: "p", Period: 10 * time.Millisecond, Source: func(*Target) (Source, error) { return PollFunc(look), nil }}}
 		if _, err := c.Open([]string{"p:::typo"}, &Target{PID: 1}); err == nil {
 			t.Error("an unknown event is accepted")
 		}

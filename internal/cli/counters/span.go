@@ -101,7 +101,8 @@ func change(before, now Reading) Count {
 		c.Err = errNotCounted
 	default:
 		c.Counted = running / enabled
-		if c.Value = (now.Value - before.Value) / c.Counted; c.Unit == "" {
+		c.Value = (now.Value - before.Value) / c.Counted
+		if c.Unit == "" {
 			c.Value = math.Round(c.Value)
 		}
 	}

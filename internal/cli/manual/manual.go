@@ -1,5 +1,4 @@
-// Package manual writes the CLI's manual page and its shells' completions, from its own table of
-// commands. It imports nothing of ours.
+// Package manual writes the CLI's manual page and its shells' completions, from its own table of commands.
 package manual
 
 import (

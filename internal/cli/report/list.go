@@ -96,7 +96,8 @@ func (l *Listing) annotate(weights map[int]model.Weight, source *sources.File) {
 		}
 		for n := range to - max(from, next) + 1 {
 			line := SourceLine{Number: max(from, next) + n}
-			if line.Weight = weights[line.Number]; line.Number > 0 && line.Number <= len(text) {
+			line.Weight = weights[line.Number]
+			if line.Number > 0 && line.Number <= len(text) {
 				line.Text = text[line.Number-1]
 			}
 			l.Lines = append(l.Lines, line)

@@ -1,5 +1,4 @@
-// Package report makes the text reports: top, tree and list. Each is a value that is also its JSON
-// form. It may import only schema, model, display and sources.
+// Package report makes the text reports: top, tree and list. Each is a value that is also its JSON form.
 package report
 
 import (
@@ -13,7 +12,7 @@ import (
 	"jprof/internal/shared/schema"
 )
 
-// enoughSamples is where a share becomes known to within 10 points, 19 times in 20.
+// enoughSamples gives a share a 95% confidence interval of ±10 points.
 const enoughSamples = 100
 
 // Summary heads a report. Values are in the unit of Type.

@@ -46,7 +46,7 @@ func NewTop(m *model.Profile, by model.By, byTotal bool, limit int) *Top {
 	return t
 }
 
-// First keeps so many rows, or all for 0, and counts the rest.
+// First keeps the first rows up to a limit, or all for 0, and counts the rest.
 func First[T any](rows []T, limit int) (kept []T, omitted int) {
 	if limit <= 0 || len(rows) <= limit {
 		return rows, 0

@@ -52,7 +52,8 @@ func NewTree(m *model.Profile, by model.By, bottomUp bool, least float64) *Tree 
 		for i, n := range shown {
 			row := Row{groups.Names[tree.Group[n]], groups.Kinds[tree.Group[n]], weights[n]}
 			if bottomUp {
-				if row.Self = 0; depth == 0 {
+				row.Self = 0
+				if depth == 0 {
 					row.Self = row.Total
 				}
 			}
@@ -81,7 +82,8 @@ func (t *Tree) Text(out *display.Screen) {
 	var railsBelow []int
 	for i, n := range t.Nodes {
 		if n.Depth == 0 {
-			if rails = nil; i > 0 {
+			rails = nil
+			if i > 0 {
 				out.Printf("\n")
 			}
 		} else {

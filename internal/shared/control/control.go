@@ -71,7 +71,7 @@ type Status struct {
 	Elapsed  time.Duration `json:"elapsed_ns,omitempty"`
 	Duration time.Duration `json:"duration_ns,omitempty"`
 	Period   time.Duration `json:"checkpoint_period_ns,omitempty"`
-	Guests   int           `json:"attached,omitempty"` // connections that have joined
+	Clients  int           `json:"attached,omitempty"` // connections that have joined
 	File     string        `json:"file,omitempty"`     // as the JVM sees it
 	Spare    bool          `json:"spare,omitempty"`    // the agent chose the file, since the user named none
 	Problem  string        `json:"problem,omitempty"`  // why the last write failed

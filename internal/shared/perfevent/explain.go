@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Forbidden reports whether perf_event_open failed for want of privilege. Unless the event is
+// Forbidden reports whether perf_event_open failed for lack of privilege. Unless the event is
 // KernelOnly, its UserOnly form is then worth a try.
 func Forbidden(err error) bool { return errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM) }
 
-// refusal is an errno in words. The words leave out the event's name.
+// refusal is an errno with its explanation, which leaves out the event's name.
 type refusal struct {
 	reason string
 	errno  error
@@ -26,7 +26,7 @@ func (r refusal) Unwrap() error { return r.errno }
 // Explain says why this machine's perf_event_open refused an event, and what to do.
 func Explain(e Event, errno error) error { return Host().Explain(e, errno) }
 
-// Explain wraps the errno in its reason and cure. e.Attr should be the one that was refused.
+// Explain wraps the errno in its reason and what to do. e.Attr should be the one that was refused.
 func (m Machine) Explain(e Event, errno error) error {
 	is := func(numbers ...error) bool {
 		return slices.ContainsFunc(numbers, func(n error) bool { return errors.Is(errno, n) })

@@ -28,7 +28,7 @@ var named = []struct {
 	{"context-switches", "cs", software, unix.PERF_COUNT_SW_CONTEXT_SWITCHES, "times that a thread left its core"},
 	{"cpu-migrations", "migrations", software, unix.PERF_COUNT_SW_CPU_MIGRATIONS, "moves to another core"},
 	{"cgroup-switches", "", software, cgroupSwitches, "context switches to another control group"},
-	{"alignment-faults", "", software, unix.PERF_COUNT_SW_ALIGNMENT_FAULTS, "unaligned accesses that the kernel mended"},
+	{"alignment-faults", "", software, unix.PERF_COUNT_SW_ALIGNMENT_FAULTS, "unaligned accesses that the kernel fixed up"},
 	{"emulation-faults", "", software, unix.PERF_COUNT_SW_EMULATION_FAULTS, "instructions that the kernel emulated"},
 	{"cycles", "cpu-cycles", hardware, unix.PERF_COUNT_HW_CPU_CYCLES, "cycles of the core"},
 	{"instructions", "", hardware, unix.PERF_COUNT_HW_INSTRUCTIONS, "instructions retired"},

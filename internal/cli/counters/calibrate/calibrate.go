@@ -1,7 +1,6 @@
-// Package calibrate finds out what a perf event really counts, in the manner of PAPI's Counter
-// Analysis Toolkit. It runs small kernels whose counts for each iteration are known, and compares
-// the event's counts with the signature of each class. It may import only counters/perf, perfevent
-// and display.
+// Package calibrate finds out what a perf event really counts, in the manner of PAPI's Counter Analysis
+// Toolkit. It runs microbenchmarks, called kernels as there, whose counts for each iteration are known, and
+// compares the event's counts with the signature of each class.
 package calibrate
 
 import (
@@ -19,8 +18,8 @@ import (
 // MaxEvents is the most that one calibration takes.
 const MaxEvents = 1024
 
-// Each kernel runs at 1 to sizes times its length, repeats times over. batch is as many of the
-// processor's counters as any has free, so that nothing is multiplexed.
+// Each kernel runs at 1 to sizes times its length, repeats times over. batch is the number of
+// hardware counters that every processor has free, so that nothing is multiplexed.
 const sizes, repeats, batch = 4, 3, 2
 
 // subject is an event that is being calibrated.
@@ -40,7 +39,7 @@ func Events(m perfevent.Machine, names []string) (*Report, error) {
 	}
 	done := make(chan outcome)
 	go func() {
-		runtime.LockOSThread() // for good: the thread is pinned to a core, and ends with the goroutine
+		runtime.LockOSThread() // never unlocked: the thread is pinned to a core, and ends with the goroutine
 		var preemption unix.Sigset_t
 		preemption.Val[0] = 1 << (unix.SIGURG - 1)
 		_ = unix.PthreadSigmask(unix.SIG_BLOCK, &preemption, nil) // or Go would interrupt the kernels
@@ -107,7 +106,8 @@ func choose(m perfevent.Machine, patterns []string) (subjects []*subject, err er
 		}
 		for _, name := range names {
 			s := &subject{name: name, rates: map[string]rate{}}
-			if s.event, s.err = m.Resolve(name); len(s.event.CPUs) > 0 {
+			s.event, s.err = m.Resolve(name)
+			if len(s.event.CPUs) > 0 {
 				s.err = errors.New("it counts the whole machine, and not a kernel's thread")
 			}
 			subjects = append(subjects, s)

@@ -51,7 +51,7 @@ var (
 	classes          = append(slices.Clone(processorClasses), PageFaults, MinorFaults, MajorFaults, Switches, Migrations, SystemCalls)
 )
 
-// meant is what the kernel's generic events should count. Vendors differ on the others.
+// meant is what Linux's generic events should count. Vendors differ on the others.
 var meant = map[string]Class{
 	"task-clock": Time, "cpu-clock": Time, "cycles": Time, "ref-cycles": Time, "bus-cycles": Time,
 	"page-faults": PageFaults, "minor-faults": MinorFaults, "major-faults": MajorFaults, "context-switches": Switches, "cpu-migrations": Migrations,
@@ -91,7 +91,7 @@ func classify(kernels []kernel, rates map[string]rate) fit {
 	return best
 }
 
-// deviation is the worst miss in any kernel: in counts for an iteration, or as a share where an
+// deviation is the largest error in any kernel: in counts for an iteration, or as a share where an
 // iteration has more than one. A class that no kernel has cannot be recognised.
 func deviation(class Class, kernels []kernel, rates map[string]rate) float64 {
 	worst, shown := 0.0, false
@@ -111,7 +111,7 @@ func alike(a, b Class, kernels []kernel) bool {
 }
 
 // fitTime compares counts with the thread's own clock, in the kernels that stay in user mode. Those
-// take from under one to a hundred nanoseconds for an iteration, so nothing else keeps step. The
+// take from under one to a hundred nanoseconds for an iteration, so no other event is proportional. The
 // bound is wide because a core changes its frequency.
 func fitTime(kernels []kernel, rates map[string]rate) fit {
 	var speeds []float64

@@ -52,7 +52,7 @@ func measure(k kernel, cpu int, subjects []*subject) (nanoseconds float64, err e
 			return 0, err
 		}
 		for i, s := range group {
-			// Time that a hypervisor takes is on some clocks and not on the thread's, so low ratios are truer.
+			// Time that a hypervisor takes is on some clocks and not on the thread's, so the low ratios are the accurate ones.
 			s.rates[k.name] = rate{slope(points[i]), quantile(0.25, points[i], func(p point) float64 { return p.count / p.nanoseconds })}
 		}
 		nanoseconds = quantile(0.5, points[0], func(p point) float64 { return p.nanoseconds / p.iterations })
@@ -60,8 +60,8 @@ func measure(k kernel, cpu int, subjects []*subject) (nanoseconds float64, err e
 	return nanoseconds, nil
 }
 
-// batches has one of all the events that need no counter of the processor's. The others have no
-// signature in the operating system, and so do not run there.
+// batches puts all events that need no hardware counter in one batch. Hardware events are left out of a
+// kernel that enters the operating system, where their counts are unknown.
 func batches(k kernel, subjects []*subject) (groups [][]*subject) {
 	var free, scarce []*subject
 	for _, s := range subjects {
@@ -71,7 +71,8 @@ func batches(k kernel, subjects []*subject) (groups [][]*subject) {
 			scarce = append(scarce, s)
 		}
 	}
-	if groups = slices.Collect(slices.Chunk(scarce, batch)); len(free) > 0 {
+	groups = slices.Collect(slices.Chunk(scarce, batch))
+	if len(free) > 0 {
 		groups = append(groups, free)
 	}
 	return groups

@@ -72,7 +72,7 @@ func onceEach(classes ...Class) map[Class]float64 {
 	return counts
 }
 
-// cacheSize is that of a core's cache for data, or 0 if the kernel does not say.
+// cacheSize is that of a core's cache for data, or 0 if Linux does not say.
 func cacheSize(m perfevent.Machine, cpu, level int) int {
 	folders, _ := fs.Glob(m, fmt.Sprintf("sys/devices/system/cpu/cpu%d/cache/index*", cpu)) // the pattern is well formed
 	for _, folder := range folders {

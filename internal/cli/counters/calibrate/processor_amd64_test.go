@@ -87,7 +87,8 @@ func (b *body) add(code [8]byte, leapt bool) {
 	b.instructions++
 	switch memory := code[0]&0xf0 == 0x40 && code[2]>>6 != 3; {
 	case code[0]&0xf0 == 0x70: // Jcc rel8
-		if b.conditional++; leapt {
+		b.conditional++
+		if leapt {
 			b.taken++
 		}
 	case code[0] == 0xeb: // JMP rel8

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// systemKernels enter the operating system, where the processor's counts are anyone's guess.
+// systemKernels enter the operating system, where the processor's counts are unknown.
 func systemKernels(cpus []int) []kernel {
 	system := func(name, description string, length int, prepare func() (loop, error), once ...Class) kernel {
 		return kernel{name, description, length, onceEach(once...), processorClasses, prepare}
@@ -84,7 +84,8 @@ func majorFaults() (loop, error) {
 	l.reset = func() error {
 		return cmp.Or(unix.Madvise(mapped, unix.MADV_DONTNEED), unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED))
 	}
-	if err = cmp.Or(os.Remove(file.Name()), writeErr, mapErr); err == nil {
+	err = cmp.Or(os.Remove(file.Name()), writeErr, mapErr)
+	if err == nil {
 		err = cmp.Or(file.Sync(), unix.Madvise(mapped, unix.MADV_RANDOM), l.reset(), readsDisk(l, len(content)/page))
 	}
 	if err != nil {
@@ -100,7 +101,8 @@ func readsDisk(l loop, pages int) error {
 	err := unix.Getrusage(unix.RUSAGE_THREAD, &before)
 	l.run(pages / 2)
 	const blockSize = 512
-	if err = cmp.Or(err, unix.Getrusage(unix.RUSAGE_THREAD, &after)); err == nil && int(after.Inblock-before.Inblock)*blockSize != pages/2*os.Getpagesize() {
+	err = cmp.Or(err, unix.Getrusage(unix.RUSAGE_THREAD, &after))
+	if err == nil && int(after.Inblock-before.Inblock)*blockSize != pages/2*os.Getpagesize() {
 		return errors.New("/var/tmp is in memory, or its file system reads more than a page at a time")
 	}
 	return err

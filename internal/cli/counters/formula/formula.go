@@ -1,4 +1,4 @@
-// Package formula reads and works out the arithmetic of derived events. It imports nothing of ours.
+// Package formula parses and evaluates the arithmetic of derived events.
 package formula
 
 import (
@@ -41,7 +41,7 @@ func Parse(text string) (*Formula, error) {
 	return f, err
 }
 
-// chain reads operands that are joined by operators of one rank.
+// chain reads operands that are joined by operators of one precedence.
 func (p *parser) chain(operators string) (*Formula, error) {
 	operand := p.operand
 	if operators == "+-" {
@@ -62,7 +62,8 @@ func (p *parser) chain(operators string) (*Formula, error) {
 func (p *parser) operand() (f *Formula, err error) {
 	switch p.take("(-") {
 	case '(':
-		if f, err = p.chain("+-"); err == nil && p.take(")") == 0 {
+		f, err = p.chain("+-")
+		if err == nil && p.take(")") == 0 {
 			err = p.expected("a closing bracket")
 		}
 		return f, err
@@ -112,7 +113,7 @@ func (f *Formula) Names() []string {
 	return nil
 }
 
-// Value works the formula out.
+// Value evaluates the formula.
 func (f *Formula) Value(event func(name string) (float64, error)) (float64, error) {
 	if f.name != "" {
 		return event(f.name)

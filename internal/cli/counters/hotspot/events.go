@@ -11,7 +11,7 @@ import (
 	"jprof/internal/cli/target/hsperfdata"
 )
 
-// sums give short names to what is asked for most, whatever the collector. Each adds up the counters
+// sums give short names to the most used counters, whatever the collector. Each adds up the counters
 // that match its patterns.
 var sums = []struct {
 	counters.Event

@@ -1,5 +1,5 @@
 // Package hotspot is the component "jvm": the counters that HotSpot keeps for jstat. Reading them does not
-// touch the JVM. It may import only counters, proc, attach and hsperfdata.
+// touch the JVM.
 package hotspot
 
 import (
@@ -62,7 +62,7 @@ func newSource(target *counters.Target) (_ counters.Source, err error) {
 	if s.saved, err = scratch.New("jprof-stat-"); err != nil {
 		return nil, err
 	}
-	// A JVM may come and go between two looks.
+	// A JVM may come and go between two polls.
 	target.JavaOptions = append(target.JavaOptions, "-XX:PerfDataSaveFile="+strings.ReplaceAll(s.saved.Path, "%", "%%")+"/%p")
 	return s, nil
 }
@@ -79,7 +79,7 @@ func (s *source) find(pid int) error {
 	return err
 }
 
-func (s *source) Look(root int) ([]counters.Reading, error) {
+func (s *source) Poll(root int) ([]counters.Reading, error) {
 	if s.saved != nil {
 		for _, pid := range proc.Tree(root) {
 			if _, known := s.data[pid]; !known && s.files[pid] == nil {
@@ -122,7 +122,8 @@ func (s *source) readSaved() {
 func (s *source) read(pid int, file *os.File) bool {
 	content, readErr := io.ReadAll(io.NewSectionReader(file, 0, hsperfdata.MaxSize))
 	data, err := hsperfdata.Parse(content)
-	if err = cmp.Or(readErr, err); err != nil {
+	err = cmp.Or(readErr, err)
+	if err != nil {
 		s.err = fmt.Errorf("cannot read the JVM's counters: %w", err)
 		return false
 	}

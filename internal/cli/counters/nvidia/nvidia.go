@@ -1,5 +1,5 @@
-// Package nvidia is the component of NVIDIA's GPUs. It asks nvidia-smi, which comes with the driver,
-// since the driver's library would need cgo. It may import only counters.
+// Package nvidia is the component of NVIDIA's GPUs. It asks nvidia-smi, which comes with the driver, since
+// the driver's library would need cgo.
 package nvidia
 
 import (
@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	note     = "of the whole GPU"
-	patience = 20 * time.Second // a driver that is not kept loaded takes seconds to answer
+	note    = "of the whole GPU"
+	timeout = 20 * time.Second // a driver that is not kept loaded takes seconds to answer
 )
 
 // fields are what nvidia-smi is asked for, after the GPU's index. Power comes first.
@@ -40,7 +40,7 @@ var fields = []struct {
 func New() counters.Component {
 	return counters.Polled{Prefix: "gpu", Period: 500 * time.Millisecond, Usual: events("*"), Source: func(*counters.Target) (counters.Source, error) {
 		meters := meters{}
-		return counters.LookFunc(func(int) ([]counters.Reading, error) {
+		return counters.PollFunc(func(int) ([]counters.Reading, error) {
 			answer, err := ask()
 			if err != nil {
 				return nil, err
@@ -63,7 +63,7 @@ func ask() (string, error) {
 	for _, f := range fields {
 		query += "," + f.query
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "nvidia-smi", query, "--format=csv,noheader,nounits")
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second // Ctrl-C is not meant for it
@@ -107,7 +107,8 @@ func (m meters) parse(answer string, now time.Time) (all []counters.Reading, err
 		}
 		power, energy := readings[0], &readings[len(fields)]
 		last, metered := m[gpu]
-		if energy.Value, energy.Err = last.joules, power.Err; power.Err == nil {
+		energy.Value, energy.Err = last.joules, power.Err
+		if power.Err == nil {
 			if metered {
 				energy.Value += (last.watts + power.Value) / 2 * now.Sub(last.time).Seconds()
 			}

@@ -15,11 +15,11 @@ import (
 // exits takes each thread's counts from the record that the kernel writes when the thread ends. So
 // it has the whole life of even the shortest thread, but nothing of one that still runs.
 type exits struct {
-	births
+	threadEvents
 	counts []*exitCounts
 	clock  *exitCounts // the last of counts, if any other is multiplexed
-	// The kernel swaps the events of a parent and a child that has inherited them all, and our own
-	// write no record. So there is one that is not inherited.
+	// If a child has inherited all of its parent's events, the kernel may swap the two sets at a context
+	// switch, and the parent's write no record at the exit. One event that is not inherited prevents that.
 	uninherited []perfevent.Counter
 }
 
@@ -30,8 +30,8 @@ type exitCounts struct {
 	threads map[int]perfevent.Value
 }
 
-// reportsExits tries whether this kernel writes those records, on a child that cannot be executed.
-// Many kernels, such as 6.1, take the request and write none.
+// reportsExits tests whether this kernel writes those records, with a child whose exec fails.
+// Many kernels, such as 6.1, accept the request and write none.
 func (c Component) reportsExits(cpu int) bool {
 	answer := make(chan bool)
 	go func() {
@@ -52,7 +52,8 @@ func (c Component) reportsExits(cpu int) bool {
 
 func (x *exits) open(tallies []*tally, clock *tally, cpus []int) error {
 	add := func(t *tally) (c *exitCounts) {
-		if t.open([]int{0}, cpus, atExec|unix.PerfBitInheritStat); t.ofThreads() {
+		t.open([]int{0}, cpus, atExec|unix.PerfBitInheritStat)
+		if t.ofThreads() {
 			c = &exitCounts{tally: t, threads: map[int]perfevent.Value{}}
 			x.counts = append(x.counts, c)
 		}
@@ -64,7 +65,8 @@ func (x *exits) open(tallies []*tally, clock *tally, cpus []int) error {
 		}
 	}
 	if slices.ContainsFunc(tallies, func(t *tally) bool { return t.clock != nil }) {
-		if x.clock = add(clock); x.clock == nil {
+		x.clock = add(clock)
+		if x.clock == nil {
 			return fmt.Errorf("cannot time the command's threads: %w", clock.Err)
 		}
 	}
@@ -83,7 +85,7 @@ func (x *exits) open(tallies []*tally, clock *tally, cpus []int) error {
 		return cannotFollow(err)
 	}
 	x.uninherited = append(x.uninherited, own)
-	return x.births.open(cpus)
+	return x.threadEvents.open(cpus)
 }
 
 func (x *exits) follow(int) {
@@ -100,7 +102,7 @@ func (x *exits) follow(int) {
 	x.drain()
 }
 
-func (x *exits) wait(<-chan struct{}) { x.births.wait() }
+func (x *exits) wait(<-chan struct{}) { x.threadEvents.wait() }
 
 func (x *exits) read() (readings []counters.Reading) {
 	x.follow(0)
@@ -119,7 +121,7 @@ func (x *exits) read() (readings []counters.Reading) {
 }
 
 func (x *exits) close() {
-	x.births.close()
+	x.threadEvents.close()
 	for _, c := range x.counts {
 		for _, ring := range c.rings {
 			ring.Close()

@@ -11,13 +11,13 @@ import (
 	"jprof/internal/cli/counters/proc"
 )
 
-// announced watches a command's threads from the moment that the kernel tells of them.
-type announced struct {
+// notifiedThreads watches a command's threads from the moment that the kernel reports them.
+type notifiedThreads struct {
 	watch
-	births
+	threadEvents
 }
 
-func (a *announced) follow(int) {
+func (a *notifiedThreads) follow(int) {
 	for _, c := range a.drain() {
 		if c.kind == unix.PERF_RECORD_EXIT {
 			a.remove(c.thread)
@@ -27,29 +27,29 @@ func (a *announced) follow(int) {
 	}
 }
 
-func (a *announced) wait(<-chan struct{}) { a.births.wait() }
+func (a *notifiedThreads) wait(<-chan struct{}) { a.threadEvents.wait() }
 
-func (a *announced) read() []counters.Reading {
+func (a *notifiedThreads) read() []counters.Reading {
 	a.follow(0)
 	return a.readings(a.name)
 }
 
-func (a *announced) close() {
+func (a *notifiedThreads) close() {
 	a.watch.close()
-	a.births.close()
+	a.threadEvents.close()
 }
 
-// scanned watches the threads of a live process by listing them. To be told of them would take a
+// scannedThreads watches the threads of a live process by listing them. Records from the kernel would take a
 // descriptor for each thread on each CPU.
-type scanned struct {
+type scannedThreads struct {
 	watch
 	pid   int
 	names map[int]string
-	young map[int]int // the scans for which a thread's name is still read
+	young map[int]int // for each new thread, how many more scans read its name
 	pause time.Duration
 }
 
-func (s *scanned) follow(pid int) {
+func (s *scannedThreads) follow(pid int) {
 	// A thread starts with its creator's name, and takes its own a moment later.
 	const renaming = 4
 	start, threads := time.Now(), proc.Threads(pid)
@@ -61,7 +61,8 @@ func (s *scanned) follow(pid int) {
 		}
 	}
 	for id := range s.young {
-		if s.young[id]--; s.young[id] == 0 {
+		s.young[id]--
+		if s.young[id] == 0 {
 			delete(s.young, id)
 		}
 		s.name(id)
@@ -77,7 +78,7 @@ func (s *scanned) follow(pid int) {
 	s.pause = min(max(least, share*time.Since(start)), most)
 }
 
-func (s *scanned) wait(stop <-chan struct{}) {
+func (s *scannedThreads) wait(stop <-chan struct{}) {
 	select {
 	case <-stop:
 	case <-time.After(s.pause):
@@ -85,11 +86,11 @@ func (s *scanned) wait(stop <-chan struct{}) {
 }
 
 // name keeps the last name of a thread that has ended.
-func (s *scanned) name(thread int) string {
+func (s *scannedThreads) name(thread int) string {
 	if name := proc.ThreadName(s.pid, thread); name != "" {
 		s.names[thread] = name
 	}
 	return s.names[thread]
 }
 
-func (s *scanned) read() []counters.Reading { return s.readings(s.name) }
+func (s *scannedThreads) read() []counters.Reading { return s.readings(s.name) }

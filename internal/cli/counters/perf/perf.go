@@ -1,5 +1,4 @@
-// Package perf is the component of the kernel's perf events. It may import only counters, proc and
-// perfevent.
+// Package perf is the component of the kernel's perf events.
 package perf
 
 import (

@@ -24,7 +24,7 @@ type set struct {
 	following sync.WaitGroup
 }
 
-// splitter tells the threads' shares of the totals.
+// splitter divides the totals among the threads.
 type splitter interface {
 	// follow keeps up with the threads that come and go.
 	follow(pid int)
@@ -39,8 +39,9 @@ const atExec = unix.PerfBitDisabled | unix.PerfBitInherit | unix.PerfBitEnableOn
 
 func (s *set) open(c Component, target *counters.Target) error {
 	if target.PID != 0 {
-		if s.attach(target.PID); target.ByThread {
-			s.split = &scanned{watch: newWatch(s.ofThreads()), names: map[int]string{}, young: map[int]int{}}
+		s.attach(target.PID)
+		if target.ByThread {
+			s.split = &scannedThreads{watch: newWatch(s.ofThreads()), names: map[int]string{}, young: map[int]int{}}
 		}
 		return nil
 	}
@@ -61,7 +62,7 @@ func (s *set) open(c Component, target *counters.Target) error {
 		t.open([]int{0}, anyCPU, atExec)
 	}
 	if tallies := s.ofThreads(); target.ByThread && len(tallies) > 0 {
-		a := &announced{watch: newWatch(tallies)}
+		a := &notifiedThreads{watch: newWatch(tallies)}
 		s.split = a
 		return a.open(cpus)
 	}
@@ -72,8 +73,8 @@ func (s *set) ofThreads() []*tally {
 	return slices.DeleteFunc(slices.Clone(s.tallies), func(t *tally) bool { return !t.ofThreads() })
 }
 
-// attach opens on each thread of a live process. A thread that is born meanwhile may or may not
-// have inherited the events, and opening them again could count it twice; so all start afresh.
+// attach opens on each thread of a live process. A thread that starts meanwhile may or may not
+// have inherited the events, and opening them again could count it twice; so all are opened again.
 func (s *set) attach(pid int) {
 	const attempts = 3
 	for attempt := 1; ; attempt++ {

@@ -31,7 +31,7 @@ func (c Component) newTally(name string) *tally {
 // ofThreads reports whether the event works, and belongs to threads and not to a socket.
 func (t *tally) ofThreads() bool { return t.Err == nil && len(t.kernel.CPUs) == 0 }
 
-// open counts on all the threads or on none: a part would pass for the whole.
+// open counts on all the threads or on none, because a partial count would look like the total.
 // cpus is anyCPU, or all of them.
 func (t *tally) open(threads, cpus []int, bits uint64) {
 	if t.ofThreads() {
@@ -66,7 +66,7 @@ func (t *tally) note() string {
 	switch {
 	case len(t.kernel.CPUs) > 0:
 		return counters.WholeMachine
-	// The clocks run in the kernel too, whatever they are told.
+	// The clock events include time in the kernel even with exclude_kernel.
 	case strings.HasSuffix(t.kernel.Name, ":u") && !strings.HasSuffix(t.Name, ":u") && t.Unit != "ns":
 		return "without the kernel's, which this user may not count"
 	}

@@ -5,22 +5,24 @@ import (
 	"jprof/internal/shared/perfevent"
 )
 
-// watch opens events on each thread that it is told of. An inherited event cannot be read by thread
+// watch opens events on each thread that is added to it. An inherited event cannot be read by thread
 // while the thread lives. What a thread does before it is found is only in the total.
 type watch struct {
 	tallies []*tally
-	threads map[int][]own
+	threads map[int][]threadCounter
 	ended   []counters.Reading // since the last read
 }
 
-// own is an event that counts one thread alone.
-type own struct {
+// threadCounter is an event that counts one thread alone.
+type threadCounter struct {
 	tally   *tally
 	counter perfevent.Counter
 	last    *perfevent.Value // nil before the first read
 }
 
-func newWatch(tallies []*tally) watch { return watch{tallies: tallies, threads: map[int][]own{}} }
+func newWatch(tallies []*tally) watch {
+	return watch{tallies: tallies, threads: map[int][]threadCounter{}}
+}
 
 func (w *watch) add(thread int) {
 	if _, known := w.threads[thread]; known {
@@ -30,7 +32,7 @@ func (w *watch) add(thread int) {
 	for _, t := range w.tallies {
 		// If the thread has ended, or descriptors have run out, its share stays with the total.
 		if counter, err := t.kernel.Open(thread, -1, 0); err == nil {
-			w.threads[thread] = append(w.threads[thread], own{tally: t, counter: counter})
+			w.threads[thread] = append(w.threads[thread], threadCounter{tally: t, counter: counter})
 		}
 	}
 }
@@ -43,7 +45,7 @@ func (w *watch) remove(thread int) {
 	delete(w.threads, thread)
 }
 
-// readings are those that have changed.
+// readings gives the counts that have changed since the last call.
 func (w *watch) readings(name func(thread int) string) []counters.Reading {
 	all := w.ended
 	w.ended = nil
@@ -68,7 +70,7 @@ func (w *watch) changes(thread int) (readings []counters.Reading) {
 		if err != nil {
 			continue
 		}
-		if o.last != nil && *o.last == v { // its time enabled stands still too
+		if o.last != nil && *o.last == v { // the thread has not run, or its time enabled would have grown
 			break
 		}
 		o.last, readings = &v, append(readings, o.tally.reading(counters.Thread{ID: thread}, v))

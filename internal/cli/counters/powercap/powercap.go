@@ -1,5 +1,5 @@
 // Package powercap is the component of the processor's energy, which the kernel gives under
-// /sys/class/powercap. It may import only counters.
+// /sys/class/powercap.
 package powercap
 
 import (
@@ -16,7 +16,7 @@ import (
 
 const folder = "sys/class/powercap"
 
-// New reads the zones below a root folder. A counter takes a minute or more to wrap, so a look each
+// New reads the zones below a root folder. A counter takes a minute or more to wrap, so a poll each
 // second sees every wrap.
 func New(root fs.FS) counters.Component {
 	return counters.Polled{
@@ -24,7 +24,7 @@ func New(root fs.FS) counters.Component {
 		Usual: []counters.Event{{Name: "*", Unit: "J", Description: "energy of the processor's packages, cores and memory"}},
 		Source: func(*counters.Target) (counters.Source, error) {
 			zones := findZones(root)
-			return counters.LookFunc(func(int) ([]counters.Reading, error) {
+			return counters.PollFunc(func(int) ([]counters.Reading, error) {
 				if len(zones) == 0 {
 					return nil, errors.New("missing: /" + folder + " has no energy counter; a virtual machine has none, and a real one may need modprobe intel_rapl_msr")
 				}
@@ -41,7 +41,7 @@ func New(root fs.FS) counters.Component {
 type zone struct {
 	folder, name string
 	last, total  uint64 // microjoules
-	looked       bool
+	polled       bool
 }
 
 // findZones names intel-rapl:0:1 for its parent and itself, as package-0:dram. Another driver may
@@ -77,10 +77,10 @@ func (z *zone) read(root fs.FS) counters.Reading {
 	case err != nil:
 		r.Err = fmt.Errorf("cannot read the zone: %w", err)
 	default:
-		if z.looked {
+		if z.polled {
 			z.total += limit + now - z.last
 		}
-		z.last, z.looked = now, true
+		z.last, z.polled = now, true
 	}
 	r.Value = float64(z.total) / 1e6
 	return r

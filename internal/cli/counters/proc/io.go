@@ -28,7 +28,7 @@ type ioCounts [7]uint64
 func IO() counters.Component {
 	return counters.Polled{Prefix: "io", Period: 100 * time.Millisecond, Usual: ioEvents, Source: func(target *counters.Target) (counters.Source, error) {
 		if _, err := os.Stat("/proc/self/io"); errors.Is(err, fs.ErrNotExist) {
-			return counters.LookFunc(func(int) ([]counters.Reading, error) {
+			return counters.PollFunc(func(int) ([]counters.Reading, error) {
 				return nil, errors.New("missing: this kernel is built without CONFIG_TASK_IO_ACCOUNTING")
 			}), nil
 		}
@@ -42,14 +42,14 @@ type ioSource struct {
 	most   ioCounts
 }
 
-func (s *ioSource) Look(pid int) (all []counters.Reading, err error) {
+func (s *ioSource) Poll(pid int) (all []counters.Reading, err error) {
 	if s.file == nil {
 		if s.file, err = os.Open(fmt.Sprintf("/proc/%d/io", pid)); err != nil {
 			return nil, explainIO(pid, err)
 		}
 	}
 	// The kernel adds a child's counts to the parent that reaps it. Parents are read first, so a
-	// child that ends meanwhile is missed until the next look, and never counted twice.
+	// child that ends meanwhile is missed until the next poll, and never counted twice.
 	sum, err := parseIO(io.NewSectionReader(s.file, 0, 1<<10))
 	if err != nil {
 		return nil, explainIO(pid, err)
@@ -64,7 +64,7 @@ func (s *ioSource) Look(pid int) (all []counters.Reading, err error) {
 		s.most[i] = max(s.most[i], n)
 	}
 	all = readings(ioEvents, s.most[:]...)
-	// A thread takes its counts with it, so at a command's end all would be out of date.
+	// A thread's counts vanish when it ends, so at a command's end all of them would be out of date.
 	if s.target.ByThread && (s.target.PID != 0 || s.target.Periodic) {
 		for _, pid := range scope(s.target, pid) {
 			all = append(all, threadsIO(pid)...)

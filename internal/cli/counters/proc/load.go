@@ -24,7 +24,7 @@ var loadEvents = []counters.Event{
 func Load() counters.Component {
 	return counters.Polled{Prefix: "load", Period: time.Second, Usual: loadEvents, Source: func(*counters.Target) (counters.Source, error) {
 		root, err := procfs.NewDefaultFS()
-		return counters.LookFunc(func(int) ([]counters.Reading, error) { return load(root) }), err
+		return counters.PollFunc(func(int) ([]counters.Reading, error) { return load(root) }), err
 	}}
 }
 

@@ -20,7 +20,7 @@ var memoryEvents = []counters.Event{
 func Memory() counters.Component {
 	return counters.Polled{Prefix: "mem", Period: 100 * time.Millisecond, Usual: memoryEvents, Source: func(target *counters.Target) (counters.Source, error) {
 		var peak uint64
-		return counters.LookFunc(func(pid int) ([]counters.Reading, error) {
+		return counters.PollFunc(func(pid int) ([]counters.Reading, error) {
 			var rss, anon, swap, virtual uint64
 			for _, pid := range scope(target, pid) {
 				// A process that has ended adds nothing.

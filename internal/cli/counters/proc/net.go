@@ -28,7 +28,7 @@ func Net() counters.Component {
 	return counters.Polled{Prefix: "net", Period: 100 * time.Millisecond, Usual: netEvents, Source: func(target *counters.Target) (counters.Source, error) {
 		pid := cmp.Or(target.PID, os.Getpid()) // a command shares ours, which outlives it
 		seen := procfs.NetDev{}                // with the interfaces that have gone, so that a sum never falls
-		return counters.LookFunc(func(int) ([]counters.Reading, error) {
+		return counters.PollFunc(func(int) ([]counters.Reading, error) {
 			p, err := procfs.NewProc(pid)
 			if err != nil {
 				return nil, explain(err)

@@ -1,5 +1,5 @@
-// Package proc has the components that read /proc: a process's input and output, its network, its
-// memory, and the machine's load. It may import only counters.
+// Package proc has the components that read /proc: a process's input and output, its network, its memory,
+// and the machine's load.
 package proc
 
 import (
@@ -46,7 +46,7 @@ func Tree(root int) []int {
 	return tree
 }
 
-// scope is the processes of a target: a command has all that it starts.
+// scope gives the processes of a target. Those of a command include its descendants.
 func scope(target *counters.Target, pid int) []int {
 	if target.PID == 0 {
 		return Tree(pid)

@@ -10,8 +10,8 @@ import (
 	"jprof/internal/shared/control"
 )
 
-// patience is longer than the agent's own for callbacks that hang.
-const patience = 15 * time.Second
+// timeout is longer than the agent's own timeout for callbacks that hang.
+const timeout = 15 * time.Second
 
 var (
 	errKilled = errors.New("the JVM was killed or has crashed, and its last values are lost")
@@ -33,7 +33,7 @@ type answer struct {
 	err error
 }
 
-// follow reads all the time, since an exiting JVM sends its last values unasked and does not wait long.
+// follow reads all the time, since an exiting JVM sends its last values without a request and does not wait long.
 func (j *jvm) follow(agent *attach.Agent) {
 	answers := make(chan answer, 2)
 	j.agent, j.answers = agent, answers
@@ -53,12 +53,13 @@ func (j *jvm) ask(patterns []string) {
 	a := answer{err: errSilent}
 	select {
 	case a = <-j.answers:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 	if errors.Is(a.err, attach.ErrEnded) {
 		a.err = errKilled
 	}
-	if j.err = a.err; a.err == nil {
+	j.err = a.err
+	if a.err == nil {
 		j.take(a.Profile, a.Final)
 	}
 	if j.err != nil || j.final {

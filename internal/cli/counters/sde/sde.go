@@ -1,6 +1,5 @@
 // Package sde is the component of software-defined events: the counters, gauges, groups, recorders and
-// regions of the Java API. It asks the agent for them, and starts no recording. It may import counters,
-// attach and control.
+// regions of the Java API. It asks the agent for them, and starts no recording.
 package sde
 
 import (
@@ -72,7 +71,8 @@ type live struct {
 
 func (l *live) Start(pid int) {
 	agent, err := attach.Connect(context.Background(), pid, l.library, func() {})
-	if l.jvm.err = err; err == nil {
+	l.jvm.err = err
+	if err == nil {
 		l.jvm.follow(agent)
 	}
 }
@@ -93,10 +93,12 @@ func merge(patterns []string, jvms []*jvm) (readings []counters.Reading) {
 			r := reading(c)
 			r.Err = errors.Join(r.Err, j.err)
 			key := strings.ToLower(r.Name)
-			if seen[key]++; seen[key] > 1 && r.Instant {
+			seen[key]++
+			if seen[key] > 1 && r.Instant {
 				r.Name = fmt.Sprintf("%s#%d", r.Name, seen[key])
 			} else if i, ok := index[key]; ok {
-				if readings[i].Value += r.Value; readings[i].Err == nil {
+				readings[i].Value += r.Value
+				if readings[i].Err == nil {
 					readings[i].Err = r.Err
 				}
 				continue

@@ -97,9 +97,10 @@ func number(v *float64) string {
 	return strconv.FormatFloat(*v, 'f', -1, 64)
 }
 
-// cell keeps a name from being a formula to a spreadsheet, or a command to a terminal.
+// cell escapes a name, so that a spreadsheet does not read it as a formula, nor a terminal as a command.
 func cell(text string) string {
-	if text = display.Escape(text); strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
+	text = display.Escape(text)
+	if strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
 		return "'" + text
 	}
 	return text

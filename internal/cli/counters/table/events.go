@@ -82,7 +82,8 @@ func (l Events) Text(out *display.Screen) {
 		for i, reason := range reasons {
 			out.Prose(display.Yellow, "  (%d) %s", i+1, reason)
 		}
-		if l = l[end:]; len(l) > 0 {
+		l = l[end:]
+		if len(l) > 0 {
 			out.Printf("\n")
 		}
 	}

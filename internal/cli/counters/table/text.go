@@ -1,5 +1,4 @@
-// Package table writes counts as text, CSV or JSON, and lists of events as text or JSON. It may
-// import only counters, perfevent, display and model.
+// Package table writes counts as text, CSV or JSON, and lists of events as text or JSON.
 package table
 
 import (

@@ -1,5 +1,5 @@
-// Package display makes text fit for a terminal: names that stay text, lines that fit, and colour
-// only where it shows. It imports nothing of ours.
+// Package display formats text for a terminal: it escapes names, fits lines to the width, and adds
+// colour only on a terminal.
 package display
 
 import (
@@ -16,7 +16,7 @@ import (
 	"golang.org/x/term"
 )
 
-// Style is the parameter of a terminal's graphic rendition.
+// Style is the parameter of an ANSI escape sequence for colour (SGR).
 type Style string
 
 // Styles.
@@ -41,7 +41,7 @@ type Screen struct {
 	Colour bool
 }
 
-// New measures w. Only a terminal has a width and colour.
+// New makes a Screen on w. Only a terminal has a width and colour.
 func New(w io.Writer) *Screen {
 	s := &Screen{out: bufio.NewWriter(w)}
 	if IsTerminal(w) {
@@ -108,7 +108,7 @@ func (s *Screen) paint(style Style, text string) string {
 	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
 }
 
-// Escape spells out, as Go would, each character that could command a terminal, end a line or
+// Escape writes as a Go escape sequence each character that could control a terminal, end a line or
 // reorder the text around it.
 func Escape(text string) string {
 	if utf8.ValidString(text) && !strings.ContainsFunc(text, isActive) {

@@ -1,5 +1,5 @@
-// Package findings makes each tracing module's report from a profile. Each is a value that is also its JSON form.
-// It may import only display, model and schema.
+// Package findings makes each tracing module's report from a profile. Each is a value that is also its JSON
+// form.
 package findings
 
 import (
@@ -53,7 +53,7 @@ func (p Place) short() string {
 	return p.String()
 }
 
-// sample is one of a profile's, by the names of its parts.
+// sample is a profile's sample, with its values and labels by name.
 type sample struct {
 	*profile.Sample
 	types map[string]int
@@ -70,7 +70,7 @@ func (s sample) label(key string) string { return strings.Join(s.Label[key], ","
 
 func (s sample) number(key string) int64 { return append(s.NumLabel[key], 0)[0] }
 
-// place counts from the leaf.
+// place gives a frame of the stack; 0 is the leaf.
 func (s sample) place(i int) Place {
 	if i >= len(s.Location) || len(s.Location[i].Line) == 0 || s.Location[i].Line[0].Function == nil {
 		return Place{}
@@ -109,7 +109,8 @@ func New(p *profile.Profile, o Options) (*Report, error) {
 		if _, ok := types[m.sampleType]; !ok {
 			continue
 		}
-		if present = append(present, m.name); o.Modules != nil && !slices.Contains(o.Modules, m.name) {
+		present = append(present, m.name)
+		if o.Modules != nil && !slices.Contains(o.Modules, m.name) {
 			continue
 		}
 		if m.name == schema.LazyModule {
@@ -176,7 +177,7 @@ type Row struct {
 	text, detail string
 }
 
-// add takes the row's line, and what to say beneath it.
+// add appends a row, with its text and a line of detail below it.
 func (t *Table) add(f Finding, n int64, text, detail string) {
 	if t.index[f] == nil {
 		if t.index == nil {
@@ -214,7 +215,8 @@ func (t *Table) Text(out *display.Screen) {
 	width := max(len(title), len(fmt.Sprint(t.Rows[0].Count)))
 	out.Printf("%*s  %s\n", width, title, heading)
 	for _, row := range t.Rows {
-		if out.Row(display.Plain, fmt.Sprintf("%*d  ", width, row.Count), display.Plain, row.text); row.detail != "" {
+		out.Row(display.Plain, fmt.Sprintf("%*d  ", width, row.Count), display.Plain, row.text)
+		if row.detail != "" {
 			out.Row(display.Plain, strings.Repeat(" ", width+4), display.Dim, row.detail)
 		}
 	}

@@ -46,7 +46,8 @@ func TestSimulator(t *testing.T) {
 	var text strings.Builder
 	screen := display.New(&text)
 	r.Text(screen)
-	if _ = screen.Flush(); strings.Contains(text.String(), "\x1b") || !strings.Contains(text.String(), "2KiB of 4KiB (50.0%)") {
+	_ = screen.Flush()
+	if strings.Contains(text.String(), "\x1b") || !strings.Contains(text.String(), "2KiB of 4KiB (50.0%)") {
 		t.Error(text.String())
 	}
 }

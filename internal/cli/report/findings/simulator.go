@@ -49,21 +49,23 @@ func simulate(all samples, comments []string, young int64) (s Simulation) {
 			at[1].freed += n
 		}
 	}
-	if s.Clock = slices.Sorted(maps.Keys(steps)); s.Clock == nil {
+	s.Clock = slices.Sorted(maps.Keys(steps))
+	if s.Clock == nil {
 		return s
 	}
 	for i, r := range []*Replay{&s.Eager, &s.Lazy} {
 		r.run(s.Clock, func(clock int64) step { return steps[clock][i] })
 	}
 	const leastYoung = 1 << 20
-	if s.Young = young; young == 0 {
+	s.Young = young
+	if young == 0 {
 		s.Young = max(s.Eager.Placed/max(collections(comments), 1), leastYoung)
 	}
 	s.Eager.Collections, s.Lazy.Collections = s.Eager.Placed/s.Young, s.Lazy.Placed/s.Young
 	return s
 }
 
-// run takes what is placed in a step to come evenly.
+// run assumes that the allocations of a step are spread evenly over it.
 func (r *Replay) run(clock []int64, at func(int64) step) {
 	var heap, before int64
 	var area float64
@@ -127,7 +129,8 @@ func (s Simulation) plot(out *display.Screen) {
 	for row := range rows {
 		level, line, label := float64(s.Eager.Peak)*(rows-float64(row)-0.5)/rows, make([]rune, width), ""
 		for c := range line {
-			if line[c] = ' '; float64(lazy[c]) >= level {
+			line[c] = ' '
+			if float64(lazy[c]) >= level {
 				line[c] = '█'
 			} else if float64(eager[c]) >= level {
 				line[c] = '░'

@@ -56,7 +56,7 @@ func deps(all samples) *Table {
 	return t
 }
 
-// values holds a line's loads of one field to one value, and so the JVMs of a merged profile too.
+// values lists a line's loads of a field only if all gave one value, in every JVM of a merged profile.
 func values(all samples) *Table {
 	t := &Table{heading: "loads  field and value"}
 	key := func(s sample) Finding { return Finding{At: s.place(0), Field: s.label(schema.FieldLabel)} }
@@ -112,7 +112,8 @@ func pointsTo(all samples) *Table {
 	}
 	targets, single := map[Finding]int{}, 0
 	for _, row := range t.Rows {
-		if targets[Finding{At: row.At, Field: row.Field}]++; row.From == (Place{}) {
+		targets[Finding{At: row.At, Field: row.Field}]++
+		if row.From == (Place{}) {
 			targets[Finding{At: row.At, Field: row.Field}]++
 		}
 	}

@@ -142,7 +142,8 @@ func TestInChromium(t *testing.T) {
 			p.press(kb.Escape)
 			p.isOn("all", "100.0%")
 			dark := p.eval("getComputedStyle(document.body).backgroundColor")
-			if p.press("d"); dark == p.eval("getComputedStyle(document.body).backgroundColor") {
+			p.press("d")
+			if dark == p.eval("getComputedStyle(document.body).backgroundColor") {
 				p.Error("d left the page's colour as it was")
 			}
 		},
@@ -201,7 +202,8 @@ func TestInChromium(t *testing.T) {
 		},
 		"large and deep": func(p page) {
 			g, err := New(reporttest.Model(p, reporttest.Large(50_000)), "large")
-			if p.open(g, err); len(g.NodeName) < 500_000 {
+			p.open(g, err)
+			if len(g.NodeName) < 500_000 {
 				p.Errorf("only %d nodes", len(g.NodeName))
 			}
 			p.press(kb.ArrowDown)

@@ -1,6 +1,5 @@
-// Package gprof makes the flat profile and the call graph of Graham, Kessler and McKusick. Where
-// gprof shares a callee's time among its callers by their calls, this takes each caller's part from
-// the stacks. It may import only model, report, schema and display.
+// Package gprof makes the flat profile and the call graph of Graham, Kessler and McKusick. Where gprof
+// shares a callee's time among its callers by their calls, this takes each caller's part from the stacks.
 package gprof
 
 import (
@@ -104,7 +103,7 @@ func New(m *model.Profile) (*Graph, error) {
 	return b.Graph, nil
 }
 
-// addStack adds sightings to every arc of the stack, once, and calls to the last one.
+// addStack counts the sample once on every arc of its stack, and adds exact calls to the last arc.
 func (b *builder) addStack(sample int, stack []int32, value, sightings, calls int64) {
 	if value != 0 || len(stack) == 1 { // a count of calls has only a caller and a callee
 		b.methods[stack[0]].spontaneous = true
@@ -155,7 +154,7 @@ func (b *builder) findCycles() {
 	}
 }
 
-// chargeSelf books a sample as self time on the arc by which it entered its leaf, or the leaf's
+// chargeSelf counts a sample as self time on the arc by which it entered its leaf, or the leaf's
 // cycle. A stack enters each at most once.
 func (b *builder) chargeSelf(stack []int32, value int64) {
 	for i := len(stack) - 1; i > 0; i-- {
@@ -205,7 +204,8 @@ func (b *builder) number() {
 	})
 	cycles := 0
 	for i, e := range b.Entries {
-		if e.Index = i + 1; e.members != nil {
+		e.Index = i + 1
+		if e.members != nil {
 			cycles++
 			e.Cycle = cycles
 		}

@@ -24,7 +24,8 @@ func (g *Graph) Text(out *display.Screen) {
 	p := printer{Graph: g, out: out, unit: display.Escape(g.Type.Name), scale: 1, decimals: 2}
 	switch {
 	case g.Type.Seconds() > 0:
-		if p.unit, p.scale = "seconds", g.Type.Seconds(); float64(g.Period)*p.scale < 0.00999 {
+		p.unit, p.scale = "seconds", g.Type.Seconds()
+		if float64(g.Period)*p.scale < 0.00999 {
 			p.decimals = 3
 		}
 	case g.Type.IsBytes():
@@ -64,19 +65,19 @@ func (p printer) flatProfile() {
 	}
 }
 
-// perCallUnit is the largest unit in which the dearest call takes at least one.
+// perCallUnit is the largest unit in which the costliest call takes at least one.
 func (p printer) perCallUnit(methods []*Entry) (name string, scale float64) {
 	if p.Type.Seconds() == 0 {
 		return "per call", p.scale
 	}
-	dearest := 0.0
+	costliest := 0.0
 	for _, e := range methods {
 		if p.ExactCalls && e.Calls > 0 {
-			dearest = max(dearest, float64(e.total())/float64(e.Calls))
+			costliest = max(costliest, float64(e.total())/float64(e.Calls))
 		}
 	}
 	units := []string{"s/call", "ms/call", "us/call", "ns/call"}
-	for scale = p.scale; len(units) > 1 && dearest > 0 && dearest*scale < 1; scale *= 1000 {
+	for scale = p.scale; len(units) > 1 && costliest > 0 && costliest*scale < 1; scale *= 1000 {
 		units = units[1:]
 	}
 	return units[0], scale

@@ -1,5 +1,4 @@
-// Package live shows the top of a recording in the terminal while it is being made. It may import
-// attach, control, delta, display, model and report.
+// Package live shows the top of a recording in the terminal while it is being made.
 package live
 
 import (
@@ -91,10 +90,11 @@ func (v *view) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	return v, nil
 }
 
-// take asks less often for a profile that is slow to make, since the JVM pays for it.
+// take stores an update. If the profile was slow to make, the next request waits longer, to spare the JVM.
 func (v *view) take(u attach.Update) (next tea.Cmd) {
 	const waitsPerCost = 20
-	if v.err = u.Err; u.Err == nil {
+	v.err = u.Err
+	if u.Err == nil {
 		v.history = append(v.history, u.Profile)
 		for len(v.history) > 2 && u.Profile.DurationNanos-v.history[1].DurationNanos >= int64(window) {
 			v.history = slices.Delete(v.history, 0, 1)
@@ -120,7 +120,8 @@ func (v *view) latest() *profile.Profile {
 }
 
 func (v *view) press(key string) tea.Cmd {
-	switch key = strings.ToLower(key); key {
+	key = strings.ToLower(key)
+	switch key {
 	case "q", "esc", "ctrl+c":
 		return tea.Quit
 	case "ctrl+z":
@@ -167,7 +168,8 @@ func (v *view) rank() {
 	if err == nil {
 		m, err = model.New(p, v.Selection)
 	}
-	if v.top, v.problem = nil, err; err == nil {
+	v.top, v.problem = nil, err
+	if err == nil {
 		v.top = report.NewTop(m, v.By, v.ByTotal, 0)
 	}
 }
@@ -214,6 +216,6 @@ func (v *view) lines(draw func(*display.Screen)) []string {
 	out := display.New(&text)
 	out.Width, out.Colour = v.width, v.colour
 	draw(out)
-	_ = out.Flush() // memory takes every write
+	_ = out.Flush() // a write to memory cannot fail
 	return strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
 }

@@ -18,7 +18,7 @@ type search struct {
 	candidates map[string][]candidate
 }
 
-// look passes over what it cannot read: a missing source is reported with its method.
+// look skips what it cannot read: a missing source is reported with its method.
 func (s *search) look(p place) {
 	if info, err := os.Stat(p.path); err != nil || !info.IsDir() {
 		s.lookInArchive(p.path)
@@ -26,7 +26,8 @@ func (s *search) look(p place) {
 	}
 	entries := 0
 	_ = fs.WalkDir(os.DirFS(p.path), ".", func(entry string, d fs.DirEntry, _ error) error {
-		switch entries++; {
+		entries++
+		switch {
 		case d == nil || entries > maxEntries:
 			return fs.SkipAll
 		case d.IsDir() && entry != "." && (d.Name()[0] == '.' || d.Name() == "node_modules"):
@@ -53,13 +54,14 @@ func (s *search) lookInArchive(name string) {
 
 func (s *search) offer(c candidate) {
 	for _, name := range s.wanted[path.Base(c.entry)] {
-		if c.score = c.fit(name); c.score > 0 {
+		c.score = c.fit(name)
+		if c.score > 0 {
 			s.candidates[name] = append(s.candidates[name], c)
 		}
 	}
 }
 
-// fit prefers a project's own source to the copies that its build makes.
+// fit scores a candidate. It prefers a project's own source to the copies that its build makes.
 func (c candidate) fit(name string) int {
 	full := "/" + c.entry
 	if abs, err := filepath.Abs(c.dir); err == nil && c.archive == "" {

@@ -1,5 +1,4 @@
-// Package sources finds the source files that a profile names: in projects, source jars and the
-// JDK. It imports nothing of ours.
+// Package sources finds the source files that a profile names: in projects, source jars and the JDK.
 package sources
 
 import (
@@ -23,7 +22,7 @@ const (
 	maxEntries = 1_000_000
 )
 
-// A profile may come from anywhere, so it can name only source code.
+// A profile is untrusted, so only files with a source extension are read.
 var extensions = strings.Fields(".java .kt .kts .scala .groovy .clj .go .rs .py .c .cc .cpp .cxx .h .hpp .s .S")
 
 // File is a source file.
@@ -47,7 +46,7 @@ type place struct {
 }
 
 // NewFinder looks in the named folders and archives, then the working folder, the JDK, and the
-// source jars of Maven and Gradle. The JVM's description, if known, exposes a JDK of another version.
+// source jars of Maven and Gradle. The JVM's description, if known, reveals a JDK of another version.
 func NewFinder(named []string, jvm string) (*Finder, error) {
 	f := &Finder{jvm: jvm}
 	for _, name := range named {
@@ -93,7 +92,8 @@ func (f *Finder) Find(names []string) map[string]*File {
 		s.look(p)
 		for name, candidates := range s.candidates {
 			slices.SortStableFunc(candidates, func(a, b candidate) int { return b.score - a.score })
-			if found[name] = read(candidates[0]); found[name] == nil {
+			found[name] = read(candidates[0])
+			if found[name] == nil {
 				continue
 			}
 			if len(candidates) > 1 && candidates[1].score == candidates[0].score {
@@ -122,7 +122,7 @@ func (c candidate) origin() string {
 	return filepath.Join(c.dir, c.entry)
 }
 
-// read gives nil for what is no readable file of a sane size.
+// read gives nil for a file that is unreadable or too large.
 func read(c candidate) *File {
 	files := os.DirFS(c.dir)
 	if c.archive != "" {

@@ -16,7 +16,8 @@ func (p *Process) arguments() []string {
 	for flag := range strings.FieldsSeq(p.counters.Strings["java.rt.vmFlags"]) {
 		words = append(words, "-XX:"+flag)
 	}
-	if words = append(words, strings.Fields(known)...); p.counters.Strings != nil && len(known) < longestCounter {
+	words = append(words, strings.Fields(known)...)
+	if p.counters.Strings != nil && len(known) < longestCounter {
 		return words
 	}
 	environment, _ := p.proc.Environ()
@@ -78,7 +79,7 @@ func (p *Process) expand(words []string) (expanded []string) {
 	return expanded
 }
 
-// split serves to find flags, none of which has a space or a quote in it.
+// split is good enough to find flags, none of which has a space or a quote in it.
 func split(text string) []string {
 	return strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(text))
 }

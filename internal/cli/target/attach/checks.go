@@ -11,7 +11,7 @@ import (
 
 const useAgentPath = "restart it with -agentpath instead"
 
-const usualStart = 3 * time.Second
+const startupTime = 3 * time.Second
 
 var errStarting = errors.New("it has not finished starting; if it waits for a debugger, let it run first")
 
@@ -24,14 +24,14 @@ func (p *Process) Obstacle() error {
 }
 
 func (p *Process) checkRunning() error {
-	// A shell that has just forked, or a script that ends in exec, may be about to become one.
-	const youth, launcherPatience = time.Second, 10 * time.Second
+	// A shell that has just forked, or a script that ends in exec, may be about to become a JVM.
+	const execTimeout, launcherTimeout = time.Second, 10 * time.Second
 	switch {
 	case p.isIn("Tt"):
 		return fmt.Errorf("it is stopped; let it go on first, in its debugger or with kill -CONT %d", p.PID)
 	case p.jvm != "":
 		return nil
-	case p.age < youth || (p.launcher || p.Name == "java") && p.age < launcherPatience:
+	case p.age < execTimeout || (p.launcher || p.Name == "java") && p.age < launcherTimeout:
 		return errStarting
 	}
 	return fmt.Errorf("it is %s, not a JVM; jprof ps lists the JVMs", p.Name)
@@ -60,20 +60,20 @@ func (p *Process) IsStarting() bool {
 	switch {
 	case p.counters.Strings != nil:
 		return !p.counters.Started
-	case isSet(p.arguments(), "ReduceSignalUsage", false): // it will show no sign
-		return p.age < usualStart
+	case isSet(p.arguments(), "ReduceSignalUsage", false): // it installs no handler that would show the end of its start
+		return p.age < startupTime
 	case !p.hasQuit("SigCgt"):
-		return p.age < startPatience
+		return p.age < startTimeout
 	case path.Base(path.Dir(path.Dir(p.jvm))) != "lib":
 		// JDK 8 has a folder for the processor there. It names no thread, and installs the handler last.
 		return false
 	}
-	return !p.hasThread("Signal Dispatch") && p.age < startPatience
+	return !p.hasThread("Signal Dispatch") && p.age < startTimeout
 }
 
 func (p *Process) checkSignal() error {
 	switch quiet := isSet(p.arguments(), "ReduceSignalUsage", false); {
-	case quiet && p.age < usualStart: // another thread makes the socket
+	case quiet && p.age < startupTime: // another thread makes the socket
 		return errStarting
 	case quiet:
 		return fmt.Errorf("it runs with -Xrs, and its socket /tmp/%s has been deleted; restart it, and keep cleaners away from that file", p.hotspotSocket())
@@ -83,7 +83,7 @@ func (p *Process) checkSignal() error {
 	return nil
 }
 
-// checkDescriptors matters because HotSpot's listener ends at its first failure to accept.
+// checkDescriptors refuses a JVM that is out of descriptors: HotSpot's listener ends at its first failure to accept.
 func (p *Process) checkDescriptors() error {
 	const needed = 6
 	limits, err := p.proc.Limits()

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	startPatience  = time.Minute
-	answerPatience = 10 * time.Second
-	replyPatience  = 30 * time.Second // the largest profile takes some seconds
+	startTimeout    = time.Minute
+	listenerTimeout = 10 * time.Second
+	replyPatience   = 30 * time.Second // the largest profile takes some seconds
 )
 
 // ErrNoAgent is the result of Connect for a JVM without the agent, if it is not to be loaded.
@@ -23,7 +23,7 @@ var ErrNoAgent = errors.New("it is not recording; begin with jprof start")
 // Connect reaches the agent in a JVM, and loads it from library if that is not "". It waits for a JVM
 // that is still starting, and calls waiting once if that takes a while.
 func Connect(ctx context.Context, pid int, library string, waiting func()) (*Agent, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, errStarting)
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, errStarting)
 	defer cancel()
 	defer time.AfterFunc(2*time.Second, waiting).Stop()
 	var handle *os.Process
@@ -33,7 +33,7 @@ func Connect(ctx context.Context, pid int, library string, waiting func()) (*Age
 			return nil, err
 		}
 		if handle == nil {
-			// It holds on to this very process, should another get its id.
+			// The handle is a pidfd, so no signal reaches another process that gets the same id.
 			if handle, err = os.FindProcess(p.PID); err != nil {
 				return nil, err
 			}
@@ -79,7 +79,7 @@ func (p *Process) reach(ctx context.Context, handle *os.Process, library string)
 	// lock is on a folder that no other user can open.
 	if folder, err := os.Open(p.path("fd")); err == nil {
 		defer func() { _ = folder.Close() }()
-		output.Lock(folder, answerPatience)
+		output.Lock(folder, listenerTimeout)
 	}
 	if conn, err := p.dialAgent(); !errors.Is(err, errNoSocket) {
 		return conn, err
@@ -94,14 +94,14 @@ func (p *Process) reach(ctx context.Context, handle *os.Process, library string)
 	return conn, err
 }
 
-// loadAgent names a library that is loaded already by the same path, which only makes it listen again.
+// loadAgent loads the library. If it is loaded already, loading the same path only makes it listen again.
 func (p *Process) loadAgent(ctx context.Context, handle *os.Process, library string) error {
 	inside := p.agent
 	if inside == "" {
 		var remove func()
 		err := p.checkLibc(library)
 		if err == nil {
-			inside, remove, err = p.bring(library)
+			inside, remove, err = p.offer(library)
 		}
 		if err != nil {
 			return err

@@ -53,7 +53,7 @@ func (w *Watcher) Arrivals() (jvms []*Process, err error) {
 		case p.denied != nil && os.Geteuid() != 0: // another user's
 		case p.isJVM():
 			jvms = append(jvms, p)
-		case p.age < startPatience:
+		case p.age < startTimeout:
 			delete(seen, this)
 		}
 	}

@@ -41,9 +41,9 @@ func (p *Process) dialHotSpot(ctx context.Context, handle *os.Process) (*os.File
 	if err := handle.Signal(unix.SIGQUIT); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, answerPatience, fmt.Errorf(
-		"it has not opened its attach socket in %v; it may be paused or not HotSpot, or /tmp/%s may have been deleted, which an old JDK never mends",
-		answerPatience, p.hotspotSocket()))
+	ctx, cancel := context.WithTimeoutCause(ctx, listenerTimeout, fmt.Errorf(
+		"it has not opened its attach socket in %v; it may be paused or not HotSpot, or /tmp/%s may have been deleted, and an old JDK never makes it again",
+		listenerTimeout, p.hotspotSocket()))
 	defer cancel()
 	for pause := time.Millisecond; ; pause += pause / 8 {
 		if err := sleep(ctx, pause); err != nil {
@@ -78,7 +78,7 @@ func loadResult(answer string) error {
 	code, err := strconv.Atoi(strings.TrimPrefix(text, "return code: "))
 	switch {
 	case answer == "":
-		return errors.New("it has closed its attach socket on us; run jprof as the JVM's user and group, or as root")
+		return errors.New("it has closed its attach socket without an answer; run jprof as the JVM's user and group, or as root")
 	case strings.Contains(text, "EnableDynamicAgentLoading"):
 		return errDynamicLoading
 	case strings.Contains(text, "live phase") || code == int(unix.EAGAIN):
@@ -87,6 +87,12 @@ func loadResult(answer string) error {
 		return fmt.Errorf("it could not load the agent: %s", cmp.Or(strings.Join(strings.Fields(text), " "), "it gives no reason"))
 	case code == int(unix.EEXIST):
 		return errors.New("another version of the agent is loaded, from a file that has been replaced since; restart the JVM")
+	case code == int(unix.ENOMEM):
+		return errors.New("it has too little address space left for the agent; raise its ulimit -v or -d")
+	case code == int(unix.EUSERS):
+		return errors.New("it has too few threads left for the agent; raise its ulimit -u or its pids limit")
+	case code == int(unix.EMFILE):
+		return errors.New("it has too few file descriptors left for the agent; raise its ulimit -n")
 	case code < 0:
 		return errors.New("the agent has failed; see the JVM's standard error")
 	case code > 0:

@@ -50,8 +50,8 @@ func (p *Process) checkLibc(library string) error {
 	return nil
 }
 
-// bring gives a path from which the process can load the library. A copy is needed only until then.
-func (p *Process) bring(library string) (inside string, remove func(), err error) {
+// offer gives a path from which the process can load the library. A copy is needed only until then.
+func (p *Process) offer(library string) (inside string, remove func(), err error) {
 	if p.canLoad(library) {
 		return library, func() {}, nil
 	}

@@ -9,6 +9,9 @@ import (
 
 func TestLoadResult(t *testing.T) {
 	for answer, want := range map[string]string{
+		"0\nreturn code: 12\n": "address space",
+		"0\nreturn code: 87\n": "too few threads",
+		"0\nreturn code: 24\n": "too few file descriptors",
 		"0\n0\n":               "<nil>", // JDK 8
 		"0\nreturn code: 0\n":  "<nil>",
 		"-1\n":                 "gives no reason",

@@ -9,14 +9,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// user has effective ids.
+// user holds a process's effective ids.
 type user struct {
 	UID    int
 	gid    int
 	groups []int
 }
 
-// asUser runs do with the rights of the user, and no more. HotSpot demands that of who connects, and
+// asUser runs do with the rights of the user, and no more. HotSpot requires that of its clients, and
 // it leaves that user nothing to gain by planting a link. Only the calling thread changes, and its
 // real id stays root's, so the user can neither signal nor trace it.
 func (u user) asUser(do func() error) (err error) {

@@ -1,5 +1,5 @@
-// Package hsperfdata reads the file of counters that a HotSpot JVM keeps in /tmp. Whoever owns the
-// JVM can write anything there. It imports nothing of ours.
+// Package hsperfdata reads the file of counters that a HotSpot JVM keeps in /tmp. Whoever owns the JVM can
+// write anything there.
 package hsperfdata
 
 import (

@@ -104,7 +104,7 @@ func runMake(work string, lock *os.File) error {
 	return nil
 }
 
-// flush keeps a power cut from leaving an empty file under the final name.
+// flush keeps a power failure from leaving an empty file under the final name.
 func flush(path string) error {
 	file, err := os.Open(path)
 	if err != nil {

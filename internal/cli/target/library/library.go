@@ -1,6 +1,5 @@
-// Package library finds the files that a JVM loads: the agent and the jar of the Java API. They lie
-// beside the CLI, except after go install, which installs only programs; then they are built on
-// first use. It may import only the module's root package.
+// Package library finds the files that a JVM loads: the agent and the jar of the Java API. They lie beside
+// the CLI, except after go install, which installs only programs; then they are built on first use.
 package library
 
 import (
@@ -33,7 +32,7 @@ func Find(name string) (string, error) {
 	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return "", fmt.Errorf("cannot build the agent, for want of a cache: %w", err)
+		return "", fmt.Errorf("cannot build the agent without a cache folder: %w", err)
 	}
 	folder, err := built(jprof.Sources, filepath.Join(cache, "jprof"), os.Stderr)
 	return filepath.Join(folder, name), err

@@ -12,26 +12,26 @@ import (
 	"jprof/internal/shared/perfevent"
 )
 
-// births has the kernel tell of each thread of a command's as it starts, takes a name and ends.
-type births struct {
+// threadEvents reads the kernel's records of a command's threads: each start, change of name and exit.
+type threadEvents struct {
 	rings []*perfevent.Ring // one for each CPU
 	polls []unix.PollFd
-	names map[int]change // the latest of each thread
+	names map[int]record // the latest of each thread
 }
 
-// change is one of the kernel's records.
-type change struct {
+// record is one of the kernel's records.
+type record struct {
 	kind                uint32
 	time                uint64
 	pid, thread, parent int
 	name                string
 }
 
-// A ring has room for several hundred threads between two looks.
+// A ring has room for several hundred threads between two polls.
 const ringPages = 8
 
-func (b *births) open(cpus []int) error {
-	b.names = map[int]change{}
+func (b *threadEvents) open(cpus []int) error {
+	b.names = map[int]record{}
 	dummy := perfevent.Dummy()
 	dummy.Attr.Wakeup = 1 // with PerfBitWatermark, in bytes
 	for _, cpu := range cpus {
@@ -54,18 +54,18 @@ func cannotFollow(err error) error {
 }
 
 // wait returns at the next record, or after 10 ms.
-func (b *births) wait() { _, _ = unix.Poll(b.polls, 10) }
+func (b *threadEvents) wait() { _, _ = unix.Poll(b.polls, 10) }
 
 func number(body []byte, index int) int { return int(binary.NativeEndian.Uint32(body[4*index:])) }
 
 // drain gives the new records, in order.
-func (b *births) drain() (changes []change) {
+func (b *threadEvents) drain() (changes []record) {
 	for _, ring := range b.rings {
 		ring.Drain(func(kind uint32, body []byte) {
 			if len(body) < 24 {
 				return
 			}
-			c := change{kind: kind, time: binary.NativeEndian.Uint64(body[len(body)-8:]), pid: number(body, 0)}
+			c := record{kind: kind, time: binary.NativeEndian.Uint64(body[len(body)-8:]), pid: number(body, 0)}
 			switch kind {
 			case unix.PERF_RECORD_FORK, unix.PERF_RECORD_EXIT: // pid, parent's pid, tid, parent's tid
 				c.thread, c.parent = number(body, 2), number(body, 3)
@@ -78,7 +78,7 @@ func (b *births) drain() (changes []change) {
 			changes = append(changes, c)
 		})
 	}
-	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.time, b.time) })
+	slices.SortStableFunc(changes, func(a, b record) int { return cmp.Compare(a.time, b.time) })
 	for _, c := range changes {
 		// An older record may have reached its ring just after that was drained.
 		if c.kind != unix.PERF_RECORD_EXIT && c.time >= b.names[c.thread].time {
@@ -92,13 +92,13 @@ func (b *births) drain() (changes []change) {
 	return changes
 }
 
-// name is a thread's own, or else the one that it was born with.
-func (b *births) name(thread int) string {
+// name is the one that a thread has set, or else the one that it inherited.
+func (b *threadEvents) name(thread int) string {
 	n := b.names[thread]
 	return cmp.Or(n.name, b.names[n.parent].name)
 }
 
-func (b *births) close() {
+func (b *threadEvents) close() {
 	for _, ring := range b.rings {
 		ring.Close()
 	}
