@@ -39,7 +39,8 @@ var item = regexp.MustCompile(`^\s*(?:([^,={}/+\n]*=(?:\{[^{}]*\}|[^,\n])*)|([\w
 // Split gives the events and formulas of some lists.
 func Split(lists []string) (items []string) {
 	for _, list := range lists {
-		for list = strings.TrimPrefix(list, "\ufeff"); list != ""; {
+		list = strings.ReplaceAll(strings.TrimPrefix(list, "\ufeff"), "\r", "\n")
+		for list != "" {
 			match := item.FindStringSubmatch(list)
 			if text := strings.TrimSpace(match[1] + match[2]); text != "" {
 				items = append(items, text)

@@ -155,7 +155,7 @@ func TestPolledKeepsTheLastValuesOfAProcessThatHasEnded(t *testing.T) {
 }
 
 func TestSplit(t *testing.T) {
-	got := Split([]string{"\ufeff a, b+c\r\nd,,", "cpu/event=1,umask=2/u,msr/tsc/+e", "r=a/b + {cpu/x=1,y=2/},s = c/d", "net:::lo:*"})
+	got := Split([]string{"\ufeff a\rb+c\r\nd,,", "cpu/event=1,umask=2/u,msr/tsc/+e", "r=a/b + {cpu/x=1,y=2/},s = c/d", "net:::lo:*"})
 	want := []string{"a", "b", "c", "d", "cpu/event=1,umask=2/u", "msr/tsc/", "e", "r=a/b + {cpu/x=1,y=2/}", "s = c/d", "net:::lo:*"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
