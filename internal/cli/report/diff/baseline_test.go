@@ -72,9 +72,9 @@ func (p program) run(t *testing.T, random *rand.Rand, samplesPerUnit float64) *m
 	return reporttest.Collapsed(t, lines...)
 }
 
-// runOf is a run with between least and most samples.
-func (p program) runOf(t *testing.T, random *rand.Rand, least, most float64) *model.Profile {
-	return p.run(t, random, between(random, least, most)/p.total("main"))
+// runOf is a run with between least and 100,000 samples.
+func (p program) runOf(t *testing.T, random *rand.Rand, least float64) *model.Profile {
+	return p.run(t, random, between(random, least, 1e5)/p.total("main"))
 }
 
 func between(random *rand.Rand, least, most float64) float64 {
@@ -108,18 +108,18 @@ func trials(t *testing.T, what string, least, most int, happens func(random *ran
 func TestFalseAlarms(t *testing.T) {
 	const allowed = 500 * falseAlarms
 	trials(t, "an unchanged program is flagged", 0, allowed, func(random *rand.Rand, p program, _ int) bool {
-		return compare(t, p.runOf(t, random, 300, 1e5), p.runOf(t, random, 300, 1e5), false).Flagged > 0
+		return compare(t, p.runOf(t, random, 300), p.runOf(t, random, 300), false).Flagged > 0
 	})
 	for _, method := range []string{"task0", "shared0", "task0_0"} {
 		trials(t, "a faster "+method+" fails the gate", 0, allowed, func(random *rand.Rand, p program, _ int) bool {
 			p = p.with(method, between(random, 0.5, 10))
 			faster := p.with(method, between(random, 0.02, 0.95))
-			return compare(t, p.runOf(t, random, 300, 1e5), faster.runOf(t, random, 300, 1e5), false).Gate(0) != nil
+			return compare(t, p.runOf(t, random, 300), faster.runOf(t, random, 300), false).Gate(0) != nil
 		})
 	}
 	trials(t, "two faster tasks fail the gate", 0, allowed, func(random *rand.Rand, p program, _ int) bool {
 		faster := p.with("task0", between(random, 0.05, 0.2)).with("task1", between(random, 0.4, 0.8))
-		return compare(t, p.runOf(t, random, 1000, 1e5), faster.runOf(t, random, 1000, 1e5), false).Gate(5) != nil
+		return compare(t, p.runOf(t, random, 1000), faster.runOf(t, random, 1000), false).Gate(5) != nil
 	})
 	trials(t, "a faster task fails the absolute gate", 0, allowed, func(random *rand.Rand, p program, _ int) bool {
 		rate := between(random, 100, 1e4)
@@ -147,11 +147,11 @@ func TestPower(t *testing.T) {
 	}
 	trials(t, "growth is found", 480, 500, func(random *rand.Rand, _ program, _ int) bool {
 		p := withTasks(random, 3)
-		return found(compare(t, p.runOf(t, random, 5000, 1e5), slower(p).runOf(t, random, 5000, 1e5), false))
+		return found(compare(t, p.runOf(t, random, 5000), slower(p).runOf(t, random, 5000), false))
 	})
 	trials(t, "growth is found beside an optimisation", 475, 500, func(random *rand.Rand, _ program, _ int) bool {
 		p := withTasks(random, 4)
-		return found(compare(t, p.runOf(t, random, 5000, 1e5), slower(p).with("task1", 0.2).runOf(t, random, 5000, 1e5), false))
+		return found(compare(t, p.runOf(t, random, 5000), slower(p).with("task1", 0.2).runOf(t, random, 5000), false))
 	})
 	trials(t, "absolute growth is found", 490, 500, func(random *rand.Rand, p program, _ int) bool {
 		rate := between(random, 5000, 1e5) / p.total("main")
