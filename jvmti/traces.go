@@ -17,7 +17,7 @@ type Frame struct {
 	BCI    int64 // -1 in a native method
 }
 
-// Trace fills into with the newest frames of a thread, the leaf first. From JDK 17 it stops only that
+// Trace takes a stack trace. It fills into with the newest frames of a thread, the leaf first. From JDK 17 it stops only that
 // thread, with a handshake.
 func (Env) Trace(t Thread, into []Frame) ([]Frame, error) {
 	var count C.jint

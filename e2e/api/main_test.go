@@ -84,7 +84,8 @@ func labelled(stacks jvmtest.Stacks, key, value string) jvmtest.Stacks {
 
 func checkClose(t *testing.T, what string, got, want, within float64) {
 	t.Helper()
-	if t.Logf("%s: %.5g, and truly %.5g; it may be off by %.5g", what, got, want, within); !(math.Abs(got-want) <= within) {
+	t.Logf("%s: %.5g, and truly %.5g; it may be off by %.5g", what, got, want, within)
+	if !(math.Abs(got-want) <= within) {
 		t.Fail()
 	}
 }

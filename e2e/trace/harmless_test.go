@@ -104,7 +104,8 @@ func TestH2GivesTheSameAnswers(t *testing.T) {
 func TestOverflowsOfStackAndHeap(t *testing.T) {
 	use(t)
 	process, r := traced(t, everything, "-Xmx16m", "-Xss512k", "Hard", "errors")
-	if touched(r, 1); process.Stdout.String() != "overflow\nfull\n" || !strings.Contains(r.inexact(), "stack overflowed") {
+	touched(r, 1)
+	if process.Stdout.String() != "overflow\nfull\n" || !strings.Contains(r.inexact(), "stack overflowed") {
 		t.Errorf("%s%v", &process.Stdout, r.Comments)
 	}
 }
@@ -133,14 +134,16 @@ func TestDumpIsExactAndAttachIsRefused(t *testing.T) {
 		process.Await("round " + strconv.Itoa(round+1))
 		command(t, cli, verb, pid, "-o", file)
 		p, _ := jvmtest.Read(t, file)
-		if touched(results{t, p}, int64(10*round+10)); round == 0 {
+		touched(results{t, p}, int64(10*round+10))
+		if round == 0 {
 			_, _ = pipe.WriteString("\n")
 		}
 	}
 	if said, err := exec.Command(cli, "start", pid, "--trace", "calls").CombinedOutput(); err == nil || !strings.Contains(string(said), "jprof run --trace") {
 		t.Errorf("jprof start: %v: %s", err, said)
 	}
-	if _, _ = pipe.WriteString("\n"); process.Wait() != 0 {
+	_, _ = pipe.WriteString("\n")
+	if process.Wait() != 0 {
 		t.Errorf("%s", &process.Stderr)
 	}
 }

@@ -80,7 +80,8 @@ func TestKnownAnswers(t *testing.T) {
 			}
 			report := command(t, filepath.Join(jdk.Built, "jprof"), "trace", filepath.Join(process.Dir, "profile.pb.gz"))
 			for module := range strings.SplitSeq(modules, "+") {
-				if answers[module](r); !strings.Contains(report, module+": ") {
+				answers[module](r)
+				if !strings.Contains(report, module+": ") {
 					t.Errorf("jprof trace prints\n%s", report)
 				}
 			}
@@ -123,7 +124,8 @@ func touched(r results, times int64) {
 func TestThreadsThatEndOrIdleAndALoaderApart(t *testing.T) {
 	use(t)
 	_, r := traced(t, everything, "Hard", "threads")
-	if touched(r, 201); r.sums(schema.Calls)["Hard.tick Hard$Isolated.run"] != 1 {
+	touched(r, 201)
+	if r.sums(schema.Calls)["Hard.tick Hard$Isolated.run"] != 1 {
 		t.Error("the class of the other loader was not traced")
 	}
 }

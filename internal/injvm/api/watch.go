@@ -65,7 +65,8 @@ func NewWatch(patterns []string) *Watch {
 		}
 	}
 	if w.regions {
-		if watchers++; watchers == 1 {
+		watchers++
+		if watchers == 1 {
 			epoch().Add(1)
 		}
 	}
@@ -166,7 +167,8 @@ func (c column) describe(values []control.Counter) {
 		if c.name == "" || !strings.HasPrefix(v.Name, regionPrefix) || !strings.HasSuffix(v.Name, ":"+c.name) {
 			continue
 		}
-		if values[i].Unit, values[i].Value = c.event.Unit, v.Value*c.event.Scale; c.userOnly {
+		values[i].Unit, values[i].Value = c.event.Unit, v.Value*c.event.Scale
+		if c.userOnly {
 			values[i].Note = "without the kernel's part, which the JVM's user may not count"
 		}
 	}
@@ -177,13 +179,15 @@ func (w *Watch) Close() {
 	mu.Lock()
 	defer mu.Unlock()
 	for _, i := range w.columns {
-		if columns[i].watchers--; columns[i].watchers == 0 {
+		columns[i].watchers--
+		if columns[i].watchers == 0 {
 			word(&C.jprof_region_events[i].wanted).Store(0)
 			_ = unix.Close(columns[i].anchor)
 		}
 	}
 	if w.regions {
-		if watchers--; watchers == 0 {
+		watchers--
+		if watchers == 0 {
 			epoch().Add(1)
 			jvmCall(C.JPROF_STOP_MOUNT_EVENTS, nil, nil, 1)
 		}

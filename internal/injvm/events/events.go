@@ -57,7 +57,8 @@ func Start(c options.Config, vm *hotspot.VM, to *recording.Recording) (*Events, 
 		}
 		defer e.env.Detach()
 		e.env.Scoped(func() { err = e.enable(vm) })
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			e.run()
 		}
 		for _, undo := range slices.Backward(e.undo) {
@@ -166,7 +167,8 @@ func (e *Events) enableVirtual() error {
 		return errors.New("this JVM does not report when virtual threads wait")
 	}
 	e.undo = append(e.undo, func() { C.jprof_stop_virtual(e.jni()) })
-	if e.virtual = e.config.Has(options.Wall); e.virtual {
+	e.virtual = e.config.Has(options.Wall)
+	if e.virtual {
 		state.wall_interval = C.int64_t(e.config.WallInterval)
 	}
 	return e.listen(C.JPROF_EVENT_VIRTUAL_END, state.mount, state.unmount)
@@ -186,11 +188,12 @@ func (e *Events) run() {
 	for n := 1; ; n++ {
 		select {
 		case <-ticks:
-			if e.judge(); e.virtual && n%int(longWait/period) == 0 {
+			e.checkObjects()
+			if e.virtual && n%int(longWait/period) == 0 {
 				C.jprof_sample_unmounted(e.jni(), C.int64_t(capture.Clock()-longWait))
 			}
 		case <-e.stop:
-			e.judge()
+			e.checkObjects()
 			e.dropObjects()
 			// It passes over threads during a collection, and when the ring is full.
 			for i := 0; e.virtual && i < 200 && !bool(C.jprof_sample_unmounted(e.jni(), C.int64_t(capture.Clock()))); i++ {

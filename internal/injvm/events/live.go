@@ -16,21 +16,21 @@ type sentinel struct {
 	mark int // the sampled objects before it
 }
 
-// judge tells the recording which sampled objects a collection has freed.
-func (e *Events) judge() {
+// checkObjects tells the recording which sampled objects a collection has freed.
+func (e *Events) checkObjects() {
 	if state.live == 0 {
 		return
 	}
-	judged := -1
+	collectedMark := -1
 	e.garbage = slices.DeleteFunc(e.garbage, func(s sentinel) bool {
 		collected := bool(C.jprof_is_collected(e.jni(), s.ref))
 		if collected {
 			C.jprof_drop_weak(e.jni(), s.ref)
-			judged = max(judged, s.mark)
+			collectedMark = max(collectedMark, s.mark)
 		}
 		return collected
 	})
-	if judged >= 0 {
+	if collectedMark >= 0 {
 		// This comes first: a collection in between then leaves too much of the heap unexplained, and not too little.
 		used := int64(C.jprof_heap_used(e.jni()))
 		var freed []uintptr
@@ -39,17 +39,17 @@ func (e *Events) judge() {
 				freed = append(freed, ref)
 			}
 		}
-		e.to.Judge(freed, judged)
+		e.to.Judge(freed, collectedMark)
 		if used >= 0 {
 			e.to.HeapUsed(used)
 		}
 		e.drop(freed)
 	}
-	e.plant()
+	e.addSentinel()
 }
 
-// plant adds a sentinel if objects have been sampled since the last.
-func (e *Events) plant() {
+// addSentinel adds a sentinel if objects have been sampled since the last.
+func (e *Events) addSentinel() {
 	const most = 256
 	mark := e.to.ObjectMark()
 	if n := len(e.garbage); n > 0 && e.garbage[n-1].mark == mark {
@@ -69,7 +69,7 @@ func (e *Events) drop(refs []uintptr) {
 	}
 }
 
-// dropObjects deletes every weak reference. The recording keeps its last judgement.
+// dropObjects deletes every weak reference. The recording keeps its last result.
 func (e *Events) dropObjects() {
 	state.live = 0
 	e.to.Read(func() { capture.Drain(e.to) })

@@ -33,7 +33,8 @@ func (r *Recording) weigh(a *allocs, s *sample.Record) int64 {
 		unsampled = max(unsampled+behind*unsampled/(gain*interval), 0)
 	}
 	weight := int64(size + unsampled)
-	if a.charged += weight; !counted {
+	a.charged += weight
+	if !counted {
 		a.charged = s.Allocated
 	}
 	a.allocated, a.size = s.Allocated, s.Actual

@@ -55,7 +55,8 @@ func Parse(data []byte) (*Class, error) {
 		return nil, ErrMalformed
 	}
 	r.u2()
-	if c.Major, c.version = r.u2(), data[:r.at]; c.Major > Newest {
+	c.Major, c.version = r.u2(), data[:r.at]
+	if c.Major > Newest {
 		return nil, fmt.Errorf("class file version %d is newer than jprof knows", c.Major)
 	}
 	c.Pool.read(r)

@@ -59,7 +59,8 @@ func (c *Class) Code(m *Member) (*Code, error) {
 	for range r.count(8) {
 		code.Handlers = append(code.Handlers, Handler{code.instructionAt(r, r.u2()), code.boundary(r, r.u2()), code.instructionAt(r, r.u2()), r.u2()})
 	}
-	if code.attributes = c.attributes(r); body.bad || !r.done() {
+	code.attributes = c.attributes(r)
+	if body.bad || !r.done() {
 		return nil, ErrMalformed
 	}
 	code.readLines()

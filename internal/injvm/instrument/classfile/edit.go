@@ -100,7 +100,8 @@ func (c *Code) place(e *Edit) (*layout, error) {
 				pc += padding(l.offsets[i]) - padding(in.pc)
 			}
 		}
-		if l.starts[n] = pc; pc > longestCode {
+		l.starts[n] = pc
+		if pc > longestCode {
 			return nil, errTooLong
 		}
 		for i, in := range c.Instructions {
@@ -108,7 +109,8 @@ func (c *Code) place(e *Edit) (*layout, error) {
 				continue
 			}
 			if distance := l.starts[in.Targets[0]] - l.offsets[i]; distance != int(int16(distance)) {
-				if l.far[i], again = true, true; !in.Op.In(Goto, Jsr) {
+				l.far[i], again = true, true
+				if !in.Op.In(Goto, Jsr) {
 					return nil, errTooFar
 				}
 			}

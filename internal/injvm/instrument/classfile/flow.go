@@ -141,7 +141,8 @@ func (c *Code) Flow() (*Flow, error) {
 					reach(handler, thrown)
 				}
 			}
-			if work++; !c.step(i, &s, &f.Facts[i]) {
+			work++
+			if !c.step(i, &s, &f.Facts[i]) {
 				return nil, ErrMalformed
 			}
 			if f.Facts[i].Receiver.Raw() {
@@ -197,7 +198,8 @@ func (c *Code) step(i int, s *state, fact *Fact) bool {
 	*fact = Fact{Phase: Built, Receiver: popped[0], Twin: pops > 0 && base > c.MaxLocals && s.slots[base-1] == popped[0]}
 	fact.RawOnTop = pops > 0 && s.slots[len(s.slots)-1].Raw()
 	if s.unbuilt {
-		if fact.Phase, fact.ThisInLocal = Unbuilt, s.slots[0] == RawThis; !fact.ThisInLocal || in.Op.In(Istore, Astore) && in.Operand == 0 {
+		fact.Phase, fact.ThisInLocal = Unbuilt, s.slots[0] == RawThis
+		if !fact.ThisInLocal || in.Op.In(Istore, Astore) && in.Operand == 0 {
 			fact.Phase = Building
 		}
 	}

@@ -19,14 +19,17 @@ func (f *Flow) Loops() ([]Nest, error) {
 		inside[header] = header + 1
 		for len(latches) > 0 && natural {
 			n := latches[len(latches)-1]
-			if latches = latches[:len(latches)-1]; inside[n] != header+1 {
+			latches = latches[:len(latches)-1]
+			if inside[n] != header+1 {
 				inside[n], body, latches, natural = header+1, append(body, n), append(latches, f.Blocks[n].Before...), n != 0
 			}
-			if work++; work > mostWork {
+			work++
+			if work > mostWork {
 				return nil, errTooComplex
 			}
 		}
-		if nests[header].Header = natural; !natural {
+		nests[header].Header = natural
+		if !natural {
 			continue
 		}
 		for _, n := range body {

@@ -41,10 +41,13 @@ func (p *Pool) read(r *reader) {
 		tag, size := r.u1(), 0
 		if tag == tagText {
 			size = r.u2()
-		} else if r.bad = tag >= len(constantSizes) || constantSizes[tag] == 0; !r.bad {
+		} else if tag < len(constantSizes) && constantSizes[tag] != 0 {
 			size = constantSizes[tag]
+		} else {
+			r.bad = true
 		}
-		if p.constants = append(p.constants, constant{byte(tag), string(r.bytes(size))}); tag == tagLong || tag == tagDouble {
+		p.constants = append(p.constants, constant{byte(tag), string(r.bytes(size))})
+		if tag == tagLong || tag == tagDouble {
 			p.constants = append(p.constants, constant{})
 		}
 	}
@@ -142,7 +145,8 @@ func (p *Pool) AddMethod(m Ref) int {
 	index, ok := p.methods[m]
 	if !ok {
 		member := p.add(tagNameType, u2(u2(nil, p.addText(m.Name)), p.addText(m.Descriptor)))
-		if index = p.add(tagMethod, u2(u2(nil, p.addClass(m.Class)), member)); p.methods == nil {
+		index = p.add(tagMethod, u2(u2(nil, p.addClass(m.Class)), member))
+		if p.methods == nil {
 			p.methods = map[Ref]int{}
 		}
 		p.methods[m] = index

@@ -74,7 +74,8 @@ func (c *Code) readFrames() ([]frame, error) {
 			locals = types(r.u2())
 			stack = types(r.u2())
 		}
-		if frames[i] = (frame{c.instructionAt(r, pc), locals, stack}); r.bad || len(locals) > c.MaxLocals {
+		frames[i] = (frame{c.instructionAt(r, pc), locals, stack})
+		if r.bad || len(locals) > c.MaxLocals {
 			return nil, ErrMalformed
 		}
 	}
@@ -120,7 +121,8 @@ func writeFrames(frames []frame, offsets []int) []byte {
 	types := func(list []verifierType) {
 		out = u2(out, len(list))
 		for _, t := range list {
-			if out = append(out, byte(t.tag)); t.tag == typeObject {
+			out = append(out, byte(t.tag))
+			if t.tag == typeObject {
 				out = u2(out, t.operand)
 			} else if t.tag == typeRaw {
 				out = u2(out, offsets[t.operand])

@@ -14,26 +14,26 @@ static struct {
         ANSWERED
     } state;
     struct jprof_class class;
-} box;
+} request;
 
 static jobject platform_loader;
 static bool wants_built_in;
 
-// A sender that gives up leaves the box to Go. The tracing has ended then, so no other follows it.
+// A sender that gives up leaves the request to Go. The tracing has ended then, so no other follows it.
 static void *ask(struct jprof_class class, jint *size) {
     void *answer = NULL;
     pthread_mutex_lock(&senders);
     pthread_mutex_lock(&mutex);
     if (jprof_trace_running()) {
-        box.class = class;
-        box.state = ASKED;
+        request.class = class;
+        request.state = ASKED;
         pthread_cond_signal(&asked);
-        for (int waited = 0; box.state != ANSWERED && jprof_trace_running();) {
+        for (int waited = 0; request.state != ANSWERED && jprof_trace_running();) {
             jprof_trace_wait(&answered, &mutex, &waited);
         }
-        if (box.state == ANSWERED) {
-            answer = box.class.data;
-            *size = box.class.size;
+        if (request.state == ANSWERED) {
+            answer = request.class.data;
+            *size = request.class.size;
         }
     }
     pthread_mutex_unlock(&mutex);
@@ -43,19 +43,19 @@ static void *ask(struct jprof_class class, jint *size) {
 
 struct jprof_class jprof_next_class(void) {
     pthread_mutex_lock(&mutex);
-    while (box.state != ASKED) {
+    while (request.state != ASKED) {
         pthread_cond_wait(&asked, &mutex);
     }
     pthread_mutex_unlock(&mutex);
-    return box.class;
+    return request.class;
 }
 
 void jprof_answer_class(void *data, jint size) {
     pthread_mutex_lock(&mutex);
-    free(box.class.name);
-    free(box.class.data);
-    box.class = (struct jprof_class){.data = data, .size = size};
-    box.state = ANSWERED;
+    free(request.class.name);
+    free(request.class.data);
+    request.class = (struct jprof_class){.data = data, .size = size};
+    request.state = ANSWERED;
     pthread_mutex_unlock(&mutex);
     pthread_cond_signal(&answered);
 }

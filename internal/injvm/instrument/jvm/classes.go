@@ -66,16 +66,16 @@ func (t *Tracer) serveClasses(r *rewrite.Rewriter) {
 	}
 }
 
-// stillHeap gives the heap's bounds if objects move only in pauses, and otherwise zeros.
-func stillHeap(vm *hotspot.VM) (start, size uint64) {
+// heapIfMovedOnlyInPauses gives the heap's bounds if objects move only in pauses, and otherwise zeros.
+func heapIfMovedOnlyInPauses(vm *hotspot.VM) (start, size uint64) {
 	if vm == nil || vm.Flag("UseZGC") || vm.Flag("UseShenandoahGC") {
 		return 0, 0
 	}
 	return vm.HeapBounds(jvmti.Symbol)
 }
 
-// loosenCompilers keeps a method that has grown past 8000 bytes from being left to the interpreter.
-func loosenCompilers(vm *hotspot.VM) {
+// allowHugeMethods keeps a method that has grown past 8000 bytes from being left to the interpreter.
+func allowHugeMethods(vm *hotspot.VM) {
 	if vm == nil {
 		return
 	}

@@ -31,7 +31,7 @@ void jprof_trace_end(enum jprof_trace_state why) {
     jprof_trace_wake();
 }
 
-// Counting waits, and not reading a clock, spares a process that was stopped for a while.
+// It counts waits instead of reading a clock, so a process that was suspended for a while does not time out.
 void jprof_trace_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int *waited_ms) {
     enum {
         POLL_MS = 20

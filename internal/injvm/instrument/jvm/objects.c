@@ -111,7 +111,7 @@ jint JNICALL jprof_probe_tag(JNIEnv *env, jclass probe, jobject object, jint wor
     return error ? 0 : (jint)tag;
 }
 
-static void bury(uint32_t number) {
+static void record_death(uint32_t number) {
     if (deaths.count == deaths.capacity) {
         void *more = realloc(deaths.events, (2 * deaths.capacity + 4096) * sizeof *deaths.events);
         if (more == NULL) {
@@ -131,7 +131,7 @@ void JNICALL jprof_on_moves_begin(jvmtiEnv *jvmti) {
     }
 }
 
-// Every word is lifted before any is put down, since one object may move to where another was.
+// All words are read before any is written back, since one object may move to where another was.
 void JNICALL jprof_on_moves_end(jvmtiEnv *jvmti) {
     (void)jvmti;
     if (pauses == 0 || --pauses > 0) {
@@ -148,7 +148,7 @@ void JNICALL jprof_on_moves_end(jvmtiEnv *jvmti) {
         o->word = *shadow_of(o->address);
         *shadow_of(o->address) = 0;
         if (now == 0) {
-            bury(number);
+            record_death(number);
         } else {
             o->address = now;
             o->next = moved;
@@ -167,7 +167,7 @@ void JNICALL jprof_on_object_free(jvmtiEnv *jvmti, jlong tag) {
     (void)jvmti;
     pthread_mutex_lock(&mutex);
     if (jprof_trace_running()) {
-        bury((uint32_t)tag & JPROF_NUMBER);
+        record_death((uint32_t)tag & JPROF_NUMBER);
     }
     if (deaths.count == 1) {
         jprof_trace_wake();

@@ -79,7 +79,8 @@ jlong JNICALL jprof_probe_attach(JNIEnv *env, jclass probe, jthread thread, jlon
 jlong JNICALL jprof_probe_room(JNIEnv *env, jclass probe, jlong context);
 void jprof_trace_wake(void);
 void jprof_trace_sleep(void);
-// Takes the full chunks. With all, it adds what the threads have written since, and with lend their counters.
+// Takes the full chunks. With all, it adds what the threads have written since, and with lend a copy of
+// their call counters, which the reader must cancel again after its report.
 struct jprof_chunk *jprof_take_chunks(bool all, bool lend);
 void jprof_release_chunks(struct jprof_chunk *first);
 

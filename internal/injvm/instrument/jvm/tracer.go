@@ -65,7 +65,7 @@ func Start(env jvmti.Env, vm *hotspot.VM, specs []trace.Spec, include []string) 
 	}
 	reserved := shared.forwarded != 0 && bool(C.jprof_threads_open())
 	if needs.Identity() {
-		heap, size := stillHeap(vm)
+		heap, size := heapIfMovedOnlyInPauses(vm)
 		shared.identifies, reserved = 1, reserved && bool(C.jprof_objects_open(C.uintptr_t(heap), C.size_t(size)))
 	}
 	if !reserved {
@@ -73,7 +73,7 @@ func Start(env jvmti.Env, vm *hotspot.VM, specs []trace.Spec, include []string) 
 	}
 	objects := unsafe.Slice(at[C.struct_jprof_object](uint64(shared.objects)), int(shared.identifies)*(C.JPROF_NUMBER+1))
 	t.pipeline.Size = func(o trace.Object) int64 { return 8 * int64(objects[o].words) }
-	loosenCompilers(vm)
+	allowHugeMethods(vm)
 
 	jni, probe := at[C.JNIEnv](env.Address()), probeClass(env.Version())
 	name := []byte(schema.ProbeClass + "\x00")
@@ -207,7 +207,7 @@ func (t *Tracer) comments() []string {
 	if t.covered.Load() == 0 {
 		comments = append(comments, "note: no class was traced; check include, which must name classes of the JDK's for those to count")
 	}
-	for _, trouble := range []struct {
+	for _, problem := range []struct {
 		happened bool
 		what     string
 	}{
@@ -218,8 +218,8 @@ func (t *Tracer) comments() []string {
 		{shared.misses_fields != 0, "this JVM does not show which fields reflection reads, so every object in a field counts as used"},
 		{shared.refused != 0, "the JVM refused to change the included classes that it had loaded before the agent began"},
 	} {
-		if trouble.happened {
-			comments = append(comments, schema.InexactComment+": "+trouble.what)
+		if problem.happened {
+			comments = append(comments, schema.InexactComment+": "+problem.what)
 		}
 	}
 	return comments

@@ -88,7 +88,8 @@ func (l *lazy) settle(b *settled, id trace.Object, o life, end int64, dead bool)
 		b.sites[o.site] = t
 	}
 	t.objects, t.space, end = t.objects+1, t.space+size, max(end, o.born)
-	if b.replay.Add(eagerPlaced, o.born, size); dead {
+	b.replay.Add(eagerPlaced, o.born, size)
+	if dead {
 		b.replay.Add(eagerFreed, end, size)
 	}
 	if !o.used {
@@ -102,7 +103,8 @@ func (l *lazy) settle(b *settled, id trace.Object, o life, end int64, dead bool)
 	} else {
 		t.drag += float64(max(end-max(o.last, o.born), 0))
 	}
-	if b.replay.Add(lazyPlaced, first, size); dead {
+	b.replay.Add(lazyPlaced, first, size)
+	if dead {
 		b.replay.Add(lazyFreed, end, size)
 	}
 }

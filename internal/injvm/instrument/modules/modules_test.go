@@ -91,7 +91,8 @@ func TestOptionsNameEveryModule(t *testing.T) {
 func TestTheDocsModuleWorks(t *testing.T) {
 	page, err := os.ReadFile("../../../../docs/tracing-modules.md")
 	_, source, _ := strings.Cut(string(page), "```go\n")
-	if source, _, _ = strings.Cut(source, "```"); err != nil || strings.Count(source, "\n") >= 50 {
+	source, _, _ = strings.Cut(source, "```")
+	if err != nil || strings.Count(source, "\n") >= 50 {
 		t.Fatalf("%v; %d lines", err, strings.Count(source, "\n"))
 	}
 	const driver = `package modules

@@ -46,8 +46,8 @@ func (a *access) copyOperands(s *cf.Snippet) {
 	}
 }
 
-// tell takes that copy off the stack.
-func (a *access) tell(s *cf.Snippet, name string, wanted, used bool) {
+// report calls the probe, which takes that copy off the stack.
+func (a *access) report(s *cf.Snippet, name string, wanted, used bool) {
 	if used {
 		name += "Used"
 	}
@@ -74,10 +74,11 @@ func (a *access) load() {
 	before, after := &a.Before[a.at], &a.After[a.at]
 	wanted, used, wide := a.wants(trace.Load), a.wants(trace.Use) && a.operands > 0, a.value.Slots()-1
 	if wanted {
-		if a.copyOperands(before); a.operands > 0 {
+		a.copyOperands(before)
+		if a.operands > 0 {
 			after.Do([][]cf.Op{{cf.Swap}, {cf.DupX2, cf.Pop}, {cf.Dup2X1, cf.Pop2}, {cf.Dup2X2, cf.Pop2}}[2*max(wide, 0)+a.operands-1]...)
 		}
-		a.tell(after, "load", true, used)
+		a.report(after, "load", true, used)
 	} else if used {
 		a.useOnly(before)
 	}
@@ -96,11 +97,12 @@ func (a *access) store(raw, own bool) {
 		held = false
 	}
 	if a.operands == 0 || !wanted && !used && !held || a.value == cf.Void || a.flow.Facts[a.at].RawOnTop {
-		a.tell(after, "store", wanted && a.operands == 0, false)
+		a.report(after, "store", wanted && a.operands == 0, false)
 		return
 	}
 	waiting := a.code.MaxLocals + 2
-	if before.Store(a.value, waiting); held {
+	before.Store(a.value, waiting)
+	if held {
 		a.send(before.Do(cf.Dup2, cf.Pop).Load(a.value, waiting), "holdIn", object+object, a.siteID())
 	}
 	if wanted {
@@ -109,12 +111,13 @@ func (a *access) store(raw, own bool) {
 		a.useOnly(before)
 	}
 	reload(before, a.value, waiting)
-	a.tell(after, "store", wanted, used)
+	a.report(after, "store", wanted, used)
 }
 
 // reload clears a reference, which would keep its object alive in the interpreter.
 func reload(s *cf.Snippet, t cf.Type, local int) {
-	if s.Load(t, local); t == cf.Reference {
+	s.Load(t, local)
+	if t == cf.Reference {
 		s.Do(cf.AconstNull).Store(t, local)
 	}
 }

@@ -66,7 +66,7 @@ func (r *Rewriter) Rewrite(name string, data []byte, builtIn bool) []byte {
 			r.Program.Skip(frames.JavaFunction(c.Name, m.Name, m.Descriptor, c.Source), err.Error())
 		}
 		if code != nil && (!covered || err != nil) {
-			unseen = r.study(unseen, c, m, code, covered)
+			unseen = r.untracedAccesses(unseen, c, m, code, covered)
 		}
 	}
 	if r.Needs.UntracedAccesses() {
@@ -78,8 +78,8 @@ func (r *Rewriter) Rewrite(name string, data []byte, builtIn bool) []byte {
 	return c.Bytes()
 }
 
-// study lists what a method that runs without probes can reach.
-func (r *Rewriter) study(unseen []trace.Access, c *classfile.Class, m *classfile.Member, code *classfile.Code, covered bool) []trace.Access {
+// untracedAccesses adds the fields that a method without probes can reach, and reports the calls that it may forward.
+func (r *Rewriter) untracedAccesses(unseen []trace.Access, c *classfile.Class, m *classfile.Member, code *classfile.Code, covered bool) []trace.Access {
 	for _, in := range code.Instructions {
 		switch op := in.Op; {
 		case op.In(classfile.Getstatic, classfile.Putfield):
@@ -88,7 +88,7 @@ func (r *Rewriter) study(unseen []trace.Access, c *classfile.Class, m *classfile
 			unseen = append(unseen, trace.Access{Writes: op >= classfile.Iastore})
 		case op.In(classfile.Invokevirtual, classfile.Invokeinterface) && r.Needs.Events.Has(trace.Escape):
 			ref := c.Pool.Ref(in.Operand)
-			// Another receiver gives a virtual call away.
+			// A forwarded virtual call has another receiver, which the callee's probe notices by itself.
 			if op.In(classfile.Invokespecial, classfile.Invokestatic) && ref.Name == m.Name && ref.Descriptor == m.Descriptor && m.Name != constructor {
 				r.Forwards(r.signature(ref))
 			}

@@ -11,11 +11,11 @@ import (
 // Filter chooses classes. Its zero value takes the application's.
 type Filter struct{ include *regexp.Regexp }
 
-// jdk begins the names of the JDK's classes that its own loaders do not define.
+// jdk has the prefixes of the JDK's classes, for those that its own loaders do not define.
 var jdk = []string{"java/", "jdk/", "sun/", "com/sun/tools/", "com/sun/source/", "com/sun/jdi/", "com/sun/proxy/"}
 
-// untouchable begins the names of what the probes, or the JVM's own calls into Java, stand on.
-var untouchable = []string{
+// neverTraced has the prefixes of the classes that the probes, or the JVM's own calls into Java, depend on.
+var neverTraced = []string{
 	schema.ProbeClass, "java/lang/Thread", "java/lang/VirtualThread", "java/lang/BaseVirtualThread", "java/lang/ref/", "java/lang/invoke/",
 	"jdk/internal/misc/", "jdk/internal/vm/", "jdk/internal/reflect/", "sun/misc/Unsafe", "sun/reflect/", "java/lang/StackOverflowError",
 }
@@ -40,7 +40,7 @@ func (f Filter) MayCoverJDK() bool { return f.include != nil }
 func (f Filter) Covers(class string, builtIn bool) bool {
 	begins := func(prefix string) bool { return strings.HasPrefix(class, prefix) }
 	switch {
-	case class == "java/lang/Object" || begins("[") || strings.Contains(class, "$$Lambda") || slices.ContainsFunc(untouchable, begins):
+	case class == "java/lang/Object" || begins("[") || strings.Contains(class, "$$Lambda") || slices.ContainsFunc(neverTraced, begins):
 		return false
 	case f.include != nil:
 		return f.include.MatchString(class)

@@ -21,7 +21,8 @@ func (m *method) invoke(i int) {
 	parameters, _ := cf.Signature(ref.Descriptor)
 	types := make([]cf.Type, len(parameters))
 	for k, p := range parameters {
-		if types[k] = cf.TypeOf(p); types[k] == cf.Void {
+		types[k] = cf.TypeOf(p)
+		if types[k] == cf.Void {
 			m.err = cf.ErrMalformed
 			return
 		}
@@ -66,7 +67,8 @@ func (m *method) invoke(i int) {
 		m.send(s, "call", "", signature)
 	}
 	for k, t := range types[first:] {
-		if reload(s, t, locals[k]); t == cf.Reference && announces {
+		reload(s, t, locals[k])
+		if t == cf.Reference && announces {
 			m.send(s.Do(cf.Dup), "pass", object)
 		}
 	}

@@ -35,7 +35,8 @@ func (r *Rewriter) rewrite(c *cf.Class, member *cf.Member, code *cf.Code) (err e
 	n := len(code.Instructions)
 	m.Edit = cf.Edit{Before: make([]cf.Snippet, n), After: make([]cf.Snippet, n), Keeps: true, Stack: 8, Locals: 4}
 	if m.wants(trace.Call, trace.Enter) {
-		if m.number = r.Program.AddMethod(m.site(0, &trace.Site{})); m.number > trace.MostMethods {
+		m.number = r.Program.AddMethod(m.site(0, &trace.Site{}))
+		if m.number > trace.MostMethods {
 			return errTooMany
 		}
 	}
@@ -115,7 +116,8 @@ func (m *method) prologue() {
 		}
 		m.probe(m.push(s, m.ownSignature()), "accept", "(J"+object+"I)J")
 	}
-	if s.Store(cf.Long, m.code.MaxLocals); m.nests() {
+	s.Store(cf.Long, m.code.MaxLocals)
+	if m.nests() {
 		m.resume(m.probe(m.Unwind.Load(cf.Long, m.code.MaxLocals), "unwind", "(Ljava/lang/Throwable;J)Ljava/lang/Throwable;"))
 	}
 }

@@ -65,10 +65,12 @@ func (s *ControlStack) follow(e Event) {
 			s.Loops--
 		}
 	}
-	if s.Stack = s.Stack[:n]; kind == Exit || kind == Leave {
+	s.Stack = s.Stack[:n]
+	if kind == Exit || kind == Leave {
 		return
 	}
-	if s.Now++; n > 0 && s.Stack[n-1].rank == e.Data {
+	s.Now++
+	if n > 0 && s.Stack[n-1].rank == e.Data {
 		s.Stack[n-1].Iteration = s.Now
 		s.Stack[n-1].Iterations++
 		return

@@ -91,5 +91,5 @@ func (e Event) Site() SiteID { return SiteID(e.head >> kindBits) }
 // Caller is the nearest traced method beneath a Call, or 0 if there is none.
 func (e Event) Caller() SiteID { return SiteID(e.Object) }
 
-// Calls is the count of a Call. A negative one takes back what was lent for a report in mid-run.
+// Calls is the count of a Call. A negative one cancels a count that was sent early, for a report in mid-run.
 func (e Event) Calls() int64 { return e.Data }

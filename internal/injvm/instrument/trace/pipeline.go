@@ -59,7 +59,8 @@ func (s *shard) consume(batches []Batch, methods []SiteID) {
 		if *t == nil {
 			*t = &Thread{Name: b.Name}
 		}
-		if s.read(*t, b.Events, methods); b.Last {
+		s.read(*t, b.Events, methods)
+		if b.Last {
 			(*t).Ended, (*t).Stack, *t = true, nil, nil
 		}
 	}

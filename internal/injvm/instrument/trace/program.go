@@ -155,7 +155,8 @@ func (p *Program) expose(a Access) {
 	f := &p.elements
 	if a.Name != "" {
 		var missing []string
-		if f = p.resolve(a.Class, a.Ref, &missing, 0); f == nil && missing != nil {
+		f = p.resolve(a.Class, a.Ref, &missing, 0)
+		if f == nil && missing != nil {
 			p.waiting[missing[0]] = append(p.waiting[missing[0]], a)
 		}
 	}
@@ -215,7 +216,8 @@ func (p *Program) link(s *Site) *Field {
 	defer p.mu.Unlock()
 	f := &p.elements
 	if s.Ref.Name != "" {
-		if f = p.resolve(s.Ref.Class, s.Ref, new([]string), 0); f == nil {
+		f = p.resolve(s.Ref.Class, s.Ref, new([]string), 0)
+		if f == nil {
 			f = p.inJDK(s.Ref)
 		}
 	}

@@ -58,7 +58,8 @@ func (v *view[T]) element(index int64) *T {
 func entry[K comparable, T any](m *map[K]*T, key K) *T {
 	found := (*m)[key]
 	if found == nil {
-		if found = new(T); *m == nil {
+		found = new(T)
+		if *m == nil {
 			*m = map[K]*T{}
 		}
 		(*m)[key] = found

@@ -18,7 +18,7 @@ public final class JprofProbe {
 
     // struct jprof_shared
     private static final long SHARED = shared();
-    private static final long CLOCK = SHARED, TROUBLE = SHARED + 64;
+    private static final long CLOCK = SHARED, PROBLEMS = SHARED + 64;
     private static final long CONTEXTS = setting(0), RECENT = setting(1), OBJECTS = setting(2), FORWARDED = setting(3);
     private static final long THREAD_ID = setting(4), EVENTS = setting(5);
     private static final boolean ADOPTS = setting(6) != 0, IDENTIFIES = setting(7) != 0, SHADOWED = setting(8) != 0;
@@ -121,7 +121,7 @@ public final class JprofProbe {
         if (CONTROL) {
             int depth = U.getInt(c + DEPTH) + 1;
             if (depth > DEEPEST) {
-                U.putInt(TROUBLE + 4, 1);
+                U.putInt(PROBLEMS + 4, 1);
             }
             frame |= (long) (depth & DEEPEST) << 44;
             emit(c, ENTER, method, 0, rank(frame, 0));
@@ -157,7 +157,7 @@ public final class JprofProbe {
     @Hidden @DontInline
     public static void thrown(Object o, long frame) {
         if (o instanceof StackOverflowError) {
-            U.putInt(TROUBLE, 1);
+            U.putInt(PROBLEMS, 1);
         }
     }
 
@@ -168,7 +168,7 @@ public final class JprofProbe {
         return thrown;
     }
 
-    /** No handler can stand around a constructor's call of another, so a frame above may have left without a word. */
+    /** No handler can stand around a constructor's call of another, so a frame above may have ended without an event. */
     @Hidden @DontInline
     public static void caught(int method, int loops, long frame) {
         long c = context(frame);
@@ -355,7 +355,7 @@ public final class JprofProbe {
         if (!(o instanceof Object[])) {
             return;
         } else if (depth == 256) {
-            U.putInt(TROUBLE + 8, 1);
+            U.putInt(PROBLEMS + 8, 1);
             return;
         }
         for (Object element : (Object[]) o) {
