@@ -64,7 +64,9 @@ func profileOf(program, file, scratch string, flags []string) (*profile.Profile,
 	return j.attach(file)
 }
 
-func recompiled(p *profile.Profile) string { return comment(p, `recompiled: (\d+ )methods.* (up to \S+)`) }
+func recompiled(p *profile.Profile) string {
+	return comment(p, `recompiled: (\d+ )methods.* (up to \S+)`)
+}
 
 // comment joins the groups of a pattern's match among the comments.
 func comment(p *profile.Profile, pattern string) string {

@@ -130,7 +130,7 @@ func (w *worker) replace(c entry) (next stage, changed bool) {
 	}
 	for began := time.Now(); w.nmethods.Installed(n); time.Sleep(time.Millisecond + time.Since(began)/8) {
 		if time.Since(began) > longestWait {
-			return finished, false
+			return waiting, false // if the compiler has given up on it, the next request is refused
 		}
 	}
 	return replaced, true

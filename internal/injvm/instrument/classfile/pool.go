@@ -39,11 +39,12 @@ func (p *Pool) read(r *reader) {
 	p.constants = make([]constant, 1, 1+min(count, len(r.data)))
 	for len(p.constants) < count && !r.bad {
 		tag, size := r.u1(), 0
-		if tag == tagText {
+		switch {
+		case tag == tagText:
 			size = r.u2()
-		} else if tag < len(constantSizes) && constantSizes[tag] != 0 {
+		case tag < len(constantSizes) && constantSizes[tag] != 0:
 			size = constantSizes[tag]
-		} else {
+		default:
 			r.bad = true
 		}
 		p.constants = append(p.constants, constant{byte(tag), string(r.bytes(size))})

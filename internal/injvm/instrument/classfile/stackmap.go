@@ -122,9 +122,10 @@ func writeFrames(frames []frame, offsets []int) []byte {
 		out = u2(out, len(list))
 		for _, t := range list {
 			out = append(out, byte(t.tag))
-			if t.tag == typeObject {
+			switch t.tag {
+			case typeObject:
 				out = u2(out, t.operand)
-			} else if t.tag == typeRaw {
+			case typeRaw:
 				out = u2(out, offsets[t.operand])
 			}
 		}
