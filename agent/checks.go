@@ -29,6 +29,7 @@ import (
 //   - full: an incremental trace against a full one
 //   - oracle: the Java frames of a suspended thread against JVMTI's; needs engine=safepoint
 //   - save=FILE: no comparison, but some samples of the main thread and of virtual ones go to a file for replay
+//   - saveall=FILE: the same for the first 2,500 samples of all threads, for benchmarks
 type checker struct {
 	capture.Reader
 	process replay.Process
@@ -36,7 +37,8 @@ type checker struct {
 	tracer  *replay.Tracer
 	traces  map[int]*stacktrace.Trace
 	main    int
-	kept    []sample.Sample
+	saved   replay.Saved
+	seen    int      // the samples that could have been saved
 	oracle  sync.Map // an answer, by the weight that marks its sample
 }
 
@@ -47,7 +49,7 @@ type answer struct {
 }
 
 func init() {
-	if hook != "full" && hook != "oracle" && hook != "save" {
+	if hook != "full" && hook != "oracle" && hook != "save" && hook != "saveall" {
 		return
 	}
 	c := &checker{process: replay.Process{Symbols: map[string]uint64{}, LinkList: shim.LinkList()}, traces: map[int]*stacktrace.Trace{}}
@@ -99,7 +101,9 @@ func (c *checker) Sample(s *sample.Record) {
 		close(expected.(answer).traced)
 		compare(c.tracer.Stack(leaf, true), expected.(answer).want)
 	case hook == "save" && (s.Slot == c.main || s.Mounted != 0):
-		c.save(s.Sample)
+		c.save(s, 1200, 400) // the program warms up first
+	case hook == "saveall":
+		c.save(s, 0, 2500)
 	}
 }
 
@@ -111,12 +115,14 @@ func compare(got, want []string) {
 	}
 }
 
-func (c *checker) save(s sample.Sample) {
-	const skipped, kept = 1200, 400 // the program warms up first
-	s.Stack = slices.Clone(s.Stack)
-	if c.kept = append(c.kept, s); len(c.kept) == skipped+kept {
-		saved := must(replay.Record(c.process, shim.Memory{}, jvmti.Symbol, c.kept[skipped:]))
-		must(0, must(output.New(hookArgument)).Write(saved.Write))
+func (c *checker) save(s *sample.Record, skipped, kept int) {
+	c.seen++
+	if c.seen > skipped && c.seen <= skipped+kept {
+		c.saved.Add(s)
+	}
+	if c.seen == skipped+kept {
+		must(0, c.saved.Record(c.process, shim.Memory{}, jvmti.Symbol))
+		must(0, must(output.New(hookArgument)).Write(c.saved.Write))
 	}
 }
 

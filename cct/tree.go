@@ -1,5 +1,5 @@
 // Package cct is the calling-context tree: every distinct stack is a path from the root, and its
-// weights are kept at the path's end, apart for each set of labels. It imports nothing of ours.
+// weights are kept at the path's end, apart for each set of labels.
 package cct
 
 import "iter"

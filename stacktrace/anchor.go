@@ -38,7 +38,7 @@ func (t *Tracer) upcall(at *cursor, s *site) (cursor, error) {
 	if at.arrival != fromJava {
 		return t.stub(at, s)
 	}
-	return t.intoNative(s, t.word(at.fpAt)+16, at.usp+s.blob.Anchor)
+	return t.intoNative(s, t.word(at.fpAt)+16, at.usp+s.blob.SavedAt)
 }
 
 // intoNative continues with the native frames at sp, if there are Java frames beyond them. If not,

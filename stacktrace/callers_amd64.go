@@ -29,10 +29,10 @@ func (t *Tracer) classified(c cursor) cursor {
 
 // compiledCallers lists where the caller of a compiled method may be, the likeliest first. Whole
 // frames are aligned to 16 bytes, which tells a bare return address from one.
-func (t *Tracer) compiledCallers(b *hotspot.Blob, at spot) iter.Seq[cursor] {
+func (t *Tracer) compiledCallers(s *site, at spot) iter.Seq[cursor] {
 	return func(yield func(cursor) bool) {
 		const maxPushed = 16 * 8
-		code := t.code(at.pc, 8)
+		b, code := s.blob, t.code(at.pc, 8)
 		grows, growing := spChange(code, subSP)
 		onlyFP := code[0] == opPopFP || setsFP(code) || growing && grows+16 == b.FrameSize && at.pc-b.Entry < 128
 		unsavedFP := bytes.HasPrefix(code, saveFPNear) || bytes.HasPrefix(code, saveFPFar)
@@ -54,7 +54,12 @@ func (t *Tracer) compiledCallers(b *hotspot.Blob, at spot) iter.Seq[cursor] {
 		} else if b.OSR && at.pc >= b.Entry {
 			body = b.Entry + 32
 		}
-		spilled := t.spilled(body, at.pc) + popped
+		spilled := uint64(s.spilled)
+		if !s.spillKnown {
+			spilled = t.spilled(body, at.pc)
+			s.spilled, s.spillKnown = uint16(spilled), spilled < 1<<16 && !t.blind
+		}
+		spilled += popped
 		if top, _ := t.peek(at.sp); top%16 == 0 && slices.Contains([]uint64{8, 24, 40}, top-at.sp) {
 			spilled = top - at.sp // String.indexOf has pushed the frame's stack pointer, over up to two copies
 		}

@@ -19,7 +19,7 @@ func (t *Tracer) decodeCompiled(s *site, pc uint64) error {
 func (t *Tracer) compiled(at *cursor, s *site) (cursor, error) {
 	b, deoptimised := s.blob, s.blob.IsDeoptHandler(at.pc)
 	if deoptimised {
-		original, err := t.siteAt(t.word(at.usp+b.OriginalPC), true)
+		original, err := t.siteAt(t.word(at.usp+b.SavedAt), true)
 		if err != nil || original.blob != b {
 			return cursor{}, errBroken
 		}
@@ -36,7 +36,7 @@ func (t *Tracer) compiled(at *cursor, s *site) (cursor, error) {
 	t.decoded(s, true)
 	if at.arrival == fromLeaf && b.Kind == hotspot.CompiledBlob && !deoptimised {
 		// Around a leaf call, the code may have put more on the stack.
-		return ended(t.guess(t.compiledCallers(b, spot{at.pc, at.usp, at.fpAt, 0})))
+		return ended(t.guess(t.compiledCallers(s, spot{at.pc, at.usp, at.fpAt, 0})))
 	}
 	sp := at.usp + b.FrameSize
 	if at.chunkEnd != 0 {

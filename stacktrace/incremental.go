@@ -2,6 +2,7 @@ package stacktrace
 
 import (
 	"slices"
+	"sort"
 
 	"jprof/internal/unwind/sample"
 )
@@ -36,10 +37,10 @@ func (t *Tracer) check(p *Trace) int {
 		}
 		same++
 	}
-	shared, _ := slices.BinarySearchFunc(p.steps, same+1, func(s step, n int) int { return s.reads - n })
+	shared := sort.Search(len(p.steps), func(i int) bool { return p.steps[i].reads > same })
 	if p.round != t.round || t.sample.Epoch != p.epoch {
-		for i, s := range p.steps[:shared] {
-			if !t.current(s.site) || !t.trusts(s.site) {
+		for i := range shared {
+			if s := p.steps[i].site; !t.current(s) || !t.trusts(s) {
 				return i
 			}
 		}
@@ -64,7 +65,8 @@ func (t *Tracer) join(at *cursor) bool {
 // remember replaces what p does not share with the walk's own steps, up to the first that was a guess.
 func (t *Tracer) remember(p *Trace) {
 	p.steps = p.steps[:t.joined]
-	if p.reads = p.reads[:0]; t.joined > 0 {
+	p.reads = p.reads[:0]
+	if t.joined > 0 {
 		p.reads = p.reads[:p.steps[t.joined-1].reads]
 	}
 	end := len(t.reads)

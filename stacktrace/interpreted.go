@@ -75,7 +75,7 @@ func (t *Tracer) isBuilt(fp uint64) bool {
 }
 
 func (t *Tracer) bytecodeSite(method, bcp uint64) *site {
-	if s := t.sites[bcp]; s != nil && s.kind == interpretedSite && s.method.Addr == method && t.current(s) {
+	if s := t.sites.Get(bcp); s != nil && s.kind == interpretedSite && s.method.Addr == method && t.current(s) {
 		return s
 	}
 	return nil
@@ -86,7 +86,7 @@ func (t *Tracer) methodSite(m *hotspot.Method, bci int) *site {
 	if s == nil {
 		s = &site{round: t.round, kind: interpretedSite}
 		t.decodeScopes(s, hotspot.Scope{Method: m, BCI: bci})
-		t.sites[m.BCP(bci)] = s
+		t.sites.Put(m.BCP(bci), s)
 	}
 	return s
 }

@@ -35,6 +35,7 @@ func (t *Tracer) interrupted(registers, anchor uint64) error {
 	at := spot{t.word(registers + 8*regPC), t.word(registers + 8*regSP), registers + 8*regFP, registers}
 	t.guessed = len(t.steps)
 	if !t.vm.InCode(at.pc) {
+		t.leafCode = registers == registersAt
 		// A walk takes a native pc for a return address, and looks one byte back.
 		return t.follow(cursor{pc: at.pc + 1, sp: at.sp, usp: at.sp, fpAt: at.fpAt, anchorAt: anchor, arrival: fromLeaf})
 	}
@@ -80,13 +81,14 @@ func (t *Tracer) inGenerated(at spot) error {
 	}
 	if s.blob.Kind == hotspot.CompiledBlob && at.pc >= s.blob.Stubs && at.sp%16 != 0 {
 		// The method has called a stub of its own, and the return address stands for it.
-		return t.guess(t.compiledCallers(s.blob, at))
+		return t.guess(t.compiledCallers(s, at))
 	}
-	if t.lead(s); s.method.MountsContinuation() {
+	t.lead(s)
+	if s.method.MountsContinuation() {
 		t.virtual = true
 		return nil
 	}
-	return t.guess(t.compiledCallers(s.blob, at))
+	return t.guess(t.compiledCallers(s, at))
 }
 
 // inInterpreter walks from the interpreter, which may be building a frame or have just left one.
@@ -111,32 +113,51 @@ func (t *Tracer) inInterpreter(at spot) error {
 	return t.follow(t.interpretedCaller(fp))
 }
 
+// guessing is the state of a guess: what to restore after a wrong caller, and the outcome so far.
+type guessing struct {
+	steps, reads, shared int
+	stale                bool
+	result               error
+}
+
 // guess continues with the first of callers from which a walk reaches the root. Frames validate one
 // another closely, so a wrong caller rarely gets far. One that does is taken to be right, and the
 // stack to be broken: a later candidate would only jump over the break.
 func (t *Tracer) guess(callers iter.Seq[cursor]) error {
+	outer := t.guessing
+	t.guessing, t.fault = guessing{len(t.steps), len(t.reads), t.shared, t.stale, errBroken}, nil
+	callers(t.yield)
+	result := t.guessing.result
+	t.guessing = outer
+	return result
+}
+
+// tryCaller walks from one caller of a guess, and reports whether the next is to be tried.
+func (t *Tracer) tryCaller(caller cursor) bool {
 	const convincing, maxAttempts = 4, 1024
-	steps, reads, shared, stale := len(t.steps), len(t.reads), t.shared, t.stale
-	t.fault = nil
-	for caller := range callers {
-		if t.attempts++; t.attempts > maxAttempts {
-			break
-		} else if t.blind {
-			return hotspot.ErrNoCode
-		}
-		t.guessed = steps
-		failure := t.follow(caller)
-		far := len(t.steps)-steps > convincing
-		if failure == nil || far && (errors.Is(failure, errTruncated) || errors.Is(failure, errFrozen)) {
-			return failure
-		}
-		t.steps, t.reads, t.shared, t.stale = t.steps[:steps], t.reads[:reads], shared, stale
-		t.guessed, t.fault, t.virtual = steps, nil, false
-		// After a collection, the right caller may fail because another method has taken its place.
-		replaced := t.vm.Now().Collections > t.sample.Epoch.Collections && t.vm.InCode(caller.pc)
-		if far || replaced || t.lostMethod || errors.Is(failure, errFrozen) || errors.Is(failure, hotspot.ErrNoCode) {
-			return failure
-		}
+	g := &t.guessing
+	t.attempts++
+	if t.attempts > maxAttempts {
+		return false
 	}
-	return errBroken
+	if t.blind {
+		g.result = hotspot.ErrNoCode
+		return false
+	}
+	t.guessed = g.steps
+	failure := t.follow(caller)
+	far := len(t.steps)-g.steps > convincing
+	if failure == nil || far && (errors.Is(failure, errTruncated) || errors.Is(failure, errFrozen)) {
+		g.result = failure
+		return false
+	}
+	t.steps, t.reads, t.shared, t.stale = t.steps[:g.steps], t.reads[:g.reads], g.shared, g.stale
+	t.guessed, t.fault, t.virtual = g.steps, nil, false
+	// After a collection, the right caller may fail because another method has taken its place.
+	replaced := t.vm.InCode(caller.pc) && t.vm.Now().Collections > t.sample.Epoch.Collections
+	if far || replaced || t.lostMethod || errors.Is(failure, errFrozen) || errors.Is(failure, hotspot.ErrNoCode) {
+		g.result = failure
+		return false
+	}
+	return true
 }

@@ -1,15 +1,19 @@
 package stacktrace
 
 import (
+	"encoding/binary"
+
 	"jprof/internal/unwind/frames"
 	"jprof/internal/unwind/native"
 )
 
 func (t *Tracer) decodeNative(s *site, pc uint64) (err error) {
 	s.kind = nativeSite
-	if s.library = t.libraries.Find(pc); s.library == nil {
+	library := t.libraries.Find(pc)
+	if s.closed = t.libraries.WasClosed(pc); s.closed || library == nil {
 		return nil
 	}
+	s.library = library
 	var function uint64
 	if s.rule, function, err = t.libraries.Rule(s.library, pc); err != nil {
 		return errNative
@@ -22,6 +26,9 @@ func (t *Tracer) decodeNative(s *site, pc uint64) (err error) {
 func (t *Tracer) native(at *cursor, s *site) (cursor, error) {
 	if at.arrival != fromLeaf {
 		return cursor{}, errBroken
+	}
+	if s.closed || s.library != nil && !s.library.Permanent && !t.wasSampled(at, s) {
+		s, t.stale = &site{kind: nativeSite, closed: true}, true
 	}
 	t.decoded(s, true)
 	var sp uint64
@@ -57,13 +64,24 @@ func (t *Tracer) native(at *cursor, s *site) (cursor, error) {
 	case at.anchorAt == 0:
 		return next, nil
 	}
-	if t.fault = nil; lost || sp > t.word(at.anchorAt) {
+	t.fault = nil
+	if lost || sp > t.word(at.anchorAt) {
 		t.lead(nil)
 		t.steps[len(t.steps)-1].frame = t.table.Unresolved(errNative.Error())
 	} else if !t.vm.InCode(next.pc) {
 		return next, nil
 	}
 	return t.anchored(at.anchorAt), nil
+}
+
+// wasSampled reports whether the code of s can be what the sample found. A library may have been loaded,
+// sampled, closed and replaced with no round in between.
+func (t *Tracer) wasSampled(at *cursor, s *site) bool {
+	if !t.leafCode || len(t.steps) > 1 {
+		return true
+	}
+	// The sample has zeros if it could not read the code.
+	return t.sample.Code == 0 || binary.LittleEndian.Uint64(t.code(at.pc-1, 8)) == t.sample.Code
 }
 
 // ruleAt stands in for a missing rule. Hand-written routines often have none, and most of them leave
@@ -73,7 +91,7 @@ func (t *Tracer) ruleAt(at *cursor, s *site) native.Rule {
 		return s.rule
 	}
 	t.guessed = len(t.steps)
-	if top, _ := t.peek(at.sp); t.followsCall(top) && (t.vm.InCode(top) || t.libraries.Find(top) != nil) {
+	if top, _ := t.peek(at.sp); !s.closed && t.followsCall(top) && (t.vm.InCode(top) || t.libraries.Find(top) != nil) {
 		return native.Rule{Base: native.SP, Offset: 8}
 	}
 	return native.Rule{}

@@ -1,7 +1,6 @@
 package stacktrace
 
 import (
-	"maps"
 	"slices"
 
 	"jprof/internal/unwind/frames"
@@ -25,22 +24,28 @@ const (
 	nativeSite
 )
 
-// site is all that follows from one code address.
+// site is all that follows from one code address. The members that every step reads come first, in one
+// cache line.
 type site struct {
-	pc        uint64
-	caller    *site // in the latest walk that came this way
-	round     uint64
-	frame     frames.ID
-	kind      siteKind
-	java      bool
-	exact     bool // compiled: the compiler described this pc
-	afterCall bool // the instruction before it is a call
-	since     sample.Epoch
-	blob      *hotspot.Blob
-	method    *hotspot.Method // the outermost
-	code      uint64          // where a stub begins
-	library   *native.Library
-	rule      native.Rule
+	pc         uint64
+	caller     *site // in the latest walk that came this way
+	round      uint64
+	frame      frames.ID
+	kind       siteKind
+	java       bool
+	exact      bool // compiled: the compiler described this pc
+	afterCall  bool // the instruction before it is a call
+	rule       native.Rule
+	spilled    uint16 // compiled: the result of Tracer.spilled, if spillKnown
+	spillKnown bool
+	closed     bool // native: the library that the sample found may have been closed
+	dated      bool // since has an unloaded class in it
+	blob       *hotspot.Blob
+	library    *native.Library
+
+	method *hotspot.Method // the outermost
+	code   uint64          // where a stub begins
+	since  sample.Epoch
 }
 
 // current reports whether the code of s is still in place.
@@ -65,13 +70,13 @@ func (t *Tracer) current(s *site) bool {
 
 // evict drops the half of the sites that have gone unused for longest, and what only they needed.
 func (t *Tracer) evict() {
-	rounds := make([]uint64, 0, len(t.sites))
-	for _, s := range t.sites {
+	rounds := make([]uint64, 0, t.sites.Len())
+	for s := range t.sites.Values() {
 		rounds, s.caller = append(rounds, s.round), nil
 	}
 	slices.Sort(rounds)
 	old := rounds[len(rounds)/2]
-	maps.DeleteFunc(t.sites, func(_ uint64, s *site) bool { return s.round <= old })
+	t.sites.DeleteFunc(func(s *site) bool { return s.round <= old })
 	t.noCallee = site{}
 	t.vm.Forget(t.round - old)
 }
@@ -90,7 +95,7 @@ func (t *Tracer) siteAt(pc uint64, returning bool) (*site, error) {
 	if usual := callee.caller; usual != nil && usual.pc == pc && t.current(usual) {
 		return usual, nil
 	}
-	old := t.sites[pc]
+	old := t.sites.Get(pc)
 	if old != nil && old.kind != interpretedSite && t.current(old) {
 		callee.caller = old
 		return old, nil
@@ -108,7 +113,7 @@ func (t *Tracer) siteAt(pc uint64, returning bool) (*site, error) {
 		return nil, err
 	}
 	if inCode || s.library != nil {
-		t.sites[pc] = s
+		t.sites.Put(pc, s)
 	}
 	return s, nil
 }
@@ -140,11 +145,12 @@ func (t *Tracer) decodeGenerated(s *site, pc uint64) (err error) {
 func (t *Tracer) decodeScopes(s *site, scopes ...hotspot.Scope) {
 	t.lines = t.lines[:0]
 	for _, scope := range scopes {
-		t.lines = append(t.lines, t.table.Line(scope.Method.Function, scope.Method.Line(scope.BCI)))
+		t.lines = append(t.lines, scope.Method.Line(t.table, scope.BCI))
 		s.method, s.since = scope.Method, s.since.Latest(scope.Method.Since)
-		if scope.Method.Recurs() { // code can outlive its class, and then names whatever has taken its place
+		if t.vm.Recurs(scope.Method) { // code can outlive its class, and then names whatever has taken its place
 			s.since = t.vm.Now()
 		}
 	}
+	s.dated = s.since.Unloads > 0
 	s.java, s.frame = true, t.table.Add(frames.Frame{Kind: frames.Java, Lines: t.lines})
 }

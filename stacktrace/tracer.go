@@ -10,6 +10,7 @@ import (
 
 	"jprof/cct"
 	"jprof/internal/shared/schema"
+	"jprof/internal/unwind/addrmap"
 	"jprof/internal/unwind/frames"
 	"jprof/internal/unwind/hotspot"
 	"jprof/internal/unwind/native"
@@ -26,23 +27,23 @@ type Tracer struct {
 	table     *frames.Table
 	tree      *cct.Tree
 
-	sites     map[uint64]*site // by pc, or by bytecode pointer
-	noCallee  site             // stands for the callee of a leaf
+	sites     addrmap.Map[site] // by pc, or by bytecode pointer
+	noCallee  site              // stands for the callee of a leaf
 	round     uint64
 	scopes    []hotspot.Scope
 	lines     []frames.Line
 	truncated frames.ID
 	text      [1024]byte
+	yield     func(cursor) bool // tryCaller; a closure for each guess would be garbage
 
 	walk
 }
 
 // New returns a tracer that adds frames to table and contexts to tree.
 func New(vm *hotspot.VM, libraries *native.Libraries, table *frames.Table, tree *cct.Tree) *Tracer {
-	return &Tracer{
-		vm: vm, libraries: libraries, table: table, tree: tree,
-		sites: map[uint64]*site{}, truncated: table.Named(frames.Marker, schema.Truncated),
-	}
+	t := &Tracer{vm: vm, libraries: libraries, table: table, tree: tree, truncated: table.Named(frames.Marker, schema.Truncated)}
+	t.yield = t.tryCaller
+	return t
 }
 
 // NextRound must be called between the taking of a sample and its trace: the VM may have freed code.
@@ -51,7 +52,7 @@ func (t *Tracer) NextRound() {
 	t.round++
 	t.vm.NextRound()
 	t.libraries.NextRound()
-	if len(t.sites) > maxSites {
+	if t.sites.Len() > maxSites {
 		t.evict()
 	}
 }

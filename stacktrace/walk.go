@@ -57,11 +57,13 @@ type walk struct {
 	previous   *Trace
 	steps      []step // from the leaf; steps[i].reads begins its part of reads
 	reads      []read
-	guessed    int   // steps before this one rest on a guess, and are never reused
-	shared     int   // steps of previous that hold and that the walk has not passed
-	joined     int   // steps of previous that the walk took over
-	fault      error // the first read outside the copy
+	guessed    int      // steps before this one rest on a guess, and are never reused
+	shared     int      // steps of previous that hold and that the walk has not passed
+	joined     int      // steps of previous that the walk took over
+	fault      error    // the first read outside the copy
+	guessing   guessing // the innermost guess
 	attempts   int
+	leafCode   bool // the first step is native, and the sample has the code at its pc
 	virtual    bool
 	stale      bool
 	lostMethod bool // a frame that is a method's by all else has one that cannot be read
@@ -169,10 +171,10 @@ func (t *Tracer) decoded(s *site, shown bool) {
 
 // trusts reports whether the methods of s are certain to be those that were sampled.
 func (t *Tracer) trusts(s *site) bool {
-	if s.kind == interpretedSite && s.method.Recurs() {
+	if s.kind == interpretedSite && t.vm.Recurs(s.method) {
 		return !t.sample.Epoch.MayReuse(t.vm.Now())
 	}
-	return !t.sample.Epoch.MayReuse(s.since)
+	return !s.dated || !t.sample.Epoch.MayReuse(s.since)
 }
 
 // callerAt is the frame that returns through the word under sp, with the usual saved frame pointer.

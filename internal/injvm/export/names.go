@@ -30,9 +30,9 @@ func (n Names) Frame(id frames.ID) frames.ID {
 // Namer replaces the addresses of native and kernel frames with names. Each is looked up once.
 type Namer struct {
 	Names
-	libraries *native.Libraries
-	kernel    *kernel.Symbols
-	resolved  frames.ID // and all before it
+	libraries         *native.Libraries
+	kernel            *kernel.Symbols
+	resolved, scanned frames.ID // the last frames that All and NameClosable have seen
 }
 
 // NewNamer names the frames of table.
@@ -48,6 +48,20 @@ func (n *Namer) All() Names {
 		}
 	})
 	return Names{n.table.Frozen(), n.table, n.named}
+}
+
+// NameClosable names the new frames of libraries that the program may close, and then delete or replace. It
+// must follow each batch of samples. The other frames wait for All, which reads each table less often.
+func (n *Namer) NameClosable() {
+	var ids []frames.ID
+	for ; int(n.scanned)+1 < n.table.Len(); n.scanned++ {
+		if f := n.table.Frame(n.scanned + 1); f.Library != nil && !f.Library.Permanent && len(f.Lines) == 0 {
+			ids = append(ids, n.scanned+1)
+		}
+	}
+	if len(ids) > 0 {
+		n.Resolve(slices.Values(ids))
+	}
 }
 
 // Resolve names frames, in one pass over the symbols of each library.

@@ -1,5 +1,5 @@
 // Package replay saves samples with all the JVM's memory that their walks read, so that tests can
-// trace them again without a JVM. It may import stacktrace and what that does.
+// trace them again without a JVM.
 package replay
 
 import (
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -32,6 +33,7 @@ type Saved struct {
 	Process
 	Image   memory.Image
 	Samples []sample.Sample
+	Threads []int      // the slot of each sample's thread
 	Stacks  [][]string // what each sample was traced to when it was saved
 }
 
@@ -61,7 +63,7 @@ func (p *Process) NewTracer(mem memory.Reader, lookup hotspot.Symbols) (*Tracer,
 	return t, vm.FindCode()
 }
 
-// Stack spells out a context, the leaf first. Inlined methods have entries of their own.
+// Stack lists a context, the leaf first. Inlined methods have entries of their own.
 func (t *Tracer) Stack(n cct.Node, javaOnly bool) []string {
 	var stack []string
 	for n != cct.Root {
@@ -86,17 +88,28 @@ func Describe(f frames.Function, line int) string {
 	return fmt.Sprintf("%s %s:%d", cmp.Or(f.SystemName, f.Name), f.File, line)
 }
 
-// Record traces samples in a live JVM, and keeps what that reads.
-func Record(p Process, live memory.Reader, lookup hotspot.Symbols, samples []sample.Sample) (*Saved, error) {
-	s := &Saved{Process: p, Image: memory.Image{}, Samples: samples}
+// Add keeps a copy of a sample.
+func (s *Saved) Add(r *sample.Record) {
+	kept := r.Sample
+	kept.Stack = slices.Clone(kept.Stack)
+	s.Samples, s.Threads = append(s.Samples, kept), append(s.Threads, r.Slot)
+}
+
+// Record traces the samples in their live JVM, and keeps what that reads.
+func (s *Saved) Record(p Process, live memory.Reader, lookup hotspot.Symbols) error {
+	s.Process, s.Image = p, memory.Image{}
 	t, err := s.NewTracer(memory.Recorder{From: live, Image: s.Image}, lookup)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for i := range samples {
-		s.Stacks = append(s.Stacks, t.Stack(t.Trace(&samples[i], &stacktrace.Trace{}).Leaf, false))
+	for i := range s.Samples {
+		s.Stacks = append(s.Stacks, t.Stack(t.Trace(&s.Samples[i], &stacktrace.Trace{}).Leaf, false))
 	}
-	return s, nil
+	t.NextRound() // a later round reads more, to check what this one has decoded
+	for i := range s.Samples {
+		t.Trace(&s.Samples[i], &stacktrace.Trace{})
+	}
+	return nil
 }
 
 // Write stores s.

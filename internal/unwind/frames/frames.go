@@ -1,8 +1,9 @@
 // Package frames numbers the frames that stacks are made of. It holds copies of their names, so a
-// frame outlives the class that it came from. It may import only native and schema.
+// frame outlives the class that it came from.
 package frames
 
 import (
+	"cmp"
 	"hash/maphash"
 	"slices"
 
@@ -58,9 +59,9 @@ type entry struct {
 
 // Table is not safe for concurrent use.
 type Table struct {
-	frames          []entry
-	lines           []Line
-	functions       []Function
+	frames          list[entry]
+	lines           list[Line]
+	functions       list[Function]
 	byFrame, byName index
 	bytes           int
 	overflow        ID
@@ -68,15 +69,16 @@ type Table struct {
 
 // NewTable returns a table without frames of the program.
 func NewTable() *Table {
-	t := &Table{frames: []entry{{}}, byFrame: index{}, byName: index{}}
+	t := &Table{}
+	t.frames.add(entry{})
 	t.overflow = t.Unresolved("too many distinct frames")
 	return t
 }
 
 // Frame looks up an ID.
 func (t *Table) Frame(id ID) Frame {
-	e := t.frames[id]
-	return Frame{e.kind, t.lines[e.first:][:e.count:e.count], e.library, e.address}
+	e := t.frames.at(id)
+	return Frame{e.kind, t.lines.slice(e.first, uint32(e.count)), e.library, e.address}
 }
 
 // Frozen returns a table in which another goroutine may look up what t has so far.
@@ -85,7 +87,7 @@ func (t *Table) Frozen() *Table {
 }
 
 // Len is one more than the greatest ID.
-func (t *Table) Len() int { return len(t.frames) }
+func (t *Table) Len() int { return int(t.frames.len) }
 
 // Bytes is about the memory that the table takes.
 func (t *Table) Bytes() int { return t.bytes }
@@ -101,17 +103,20 @@ func (t *Table) Copy(from *Table, id ID) ID {
 }
 
 // Functions is one more than the greatest Line.Function.
-func (t *Table) Functions() int { return len(t.functions) }
+func (t *Table) Functions() int { return int(t.functions.len) }
 
 // Function looks up Line.Function.
-func (t *Table) Function(i uint32) Function { return t.functions[i] }
+func (t *Table) Function(i uint32) Function { return *t.functions.at(i) }
+
+var seed = maphash.MakeSeed()
 
 // Line returns a place in f.
 func (t *Table) Line(f Function, number int) Line {
-	i, key, ok := t.byName.find(maphash.Comparable(seed, f), func(i uint32) bool { return t.functions[i] == f })
+	hash := uint32(maphash.String(seed, cmp.Or(f.SystemName, f.Name)))
+	i, ok := t.byName.find(hash, func(i uint32) bool { return *t.functions.at(i) == f })
 	if !ok && t.bytes < Limit {
-		i = uint32(len(t.functions))
-		t.functions, t.byName[key] = append(t.functions, f), i
+		i = t.functions.add(f)
+		t.byName.add(hash, i)
 		t.bytes += 80 + len(f.Name) + len(f.SystemName) + len(f.File)
 	}
 	return Line{i, int32(number)}
@@ -119,14 +124,10 @@ func (t *Table) Line(f Function, number int) Line {
 
 // Add returns the ID of f. The table keeps a copy of f.Lines.
 func (t *Table) Add(f Frame) ID {
-	e := entry{address: f.Address, library: f.Library, count: uint16(len(f.Lines)), kind: f.Kind}
-	hash := maphash.Comparable(seed, e)
-	for _, line := range f.Lines {
-		hash = 31*hash + maphash.Comparable(seed, line)
-	}
-	id, key, ok := t.byFrame.find(hash, func(id ID) bool {
-		e.first = t.frames[id].first
-		return t.frames[id] == e && slices.Equal(t.Frame(id).Lines, f.Lines)
+	hash := f.hash()
+	id, ok := t.byFrame.find(hash, func(id ID) bool {
+		old := t.Frame(id)
+		return old.Kind == f.Kind && old.Address == f.Address && old.Library == f.Library && slices.Equal(old.Lines, f.Lines)
 	})
 	switch {
 	case ok:
@@ -134,10 +135,22 @@ func (t *Table) Add(f Frame) ID {
 	case t.bytes >= Limit:
 		return t.overflow
 	}
-	id, e.first = ID(len(t.frames)), uint32(len(t.lines))
-	t.frames, t.lines, t.byFrame[key] = append(t.frames, e), append(t.lines, f.Lines...), id
+	id = t.frames.add(entry{f.Address, f.Library, t.lines.add(f.Lines...), uint16(len(f.Lines)), f.Kind})
+	t.byFrame.add(hash, id)
 	t.bytes += 48 + 10*len(f.Lines)
 	return id
+}
+
+func (f *Frame) hash() uint32 {
+	const golden = 0x9e3779b97f4a7c15
+	sum := f.Address * golden
+	if f.Library != nil { // a program may load one library again and again, at the same address
+		sum += maphash.Comparable(seed, f.Library)
+	}
+	for _, line := range f.Lines {
+		sum = (sum>>32 ^ sum + uint64(line.Function)<<20 + uint64(line.Number)) * golden
+	}
+	return uint32(sum >> 32)
 }
 
 // Named returns a frame that has only a name.

@@ -1,18 +1,46 @@
 package frames
 
-import "hash/maphash"
-
-var seed = maphash.MakeSeed()
-
 // index finds the numbers of things that are kept elsewhere, by their hashes. A map from the things
 // themselves would hold a second copy of each, for Go's collector to scan.
-type index map[uint32]uint32
+type index struct {
+	slots []slot // open addressing
+	used  int
+}
 
-// find gives the number for which is holds, or else the key under which to put a new one.
-func (x index) find(hash uint64, is func(number uint32) bool) (number, key uint32, ok bool) {
-	for key = uint32(hash); ; key++ {
-		if number, ok = x[key]; !ok || is(number) {
-			return number, key, ok
+type slot struct{ hash, next uint32 } // next is the number plus one, or 0 in an empty slot
+
+// find gives the number for which is holds.
+func (x *index) find(hash uint32, is func(number uint32) bool) (number uint32, ok bool) {
+	for i := hash; x.used > 0; i++ {
+		s := x.slots[i&uint32(len(x.slots)-1)]
+		if s.next == 0 {
+			break
+		}
+		if s.hash == hash && is(s.next-1) {
+			return s.next - 1, true
 		}
 	}
+	return 0, false
+}
+
+func (x *index) add(hash, number uint32) {
+	if 3*x.used >= 2*len(x.slots) {
+		old := x.slots
+		x.slots = make([]slot, max(2*len(old), 256))
+		for _, s := range old {
+			if s.next != 0 {
+				x.place(s)
+			}
+		}
+	}
+	x.place(slot{hash, number + 1})
+	x.used++
+}
+
+func (x *index) place(s slot) {
+	i, mask := s.hash, uint32(len(x.slots)-1)
+	for x.slots[i&mask].next != 0 {
+		i++
+	}
+	x.slots[i&mask] = s
 }

@@ -2,35 +2,52 @@ package frames
 
 import (
 	"path"
-	"regexp"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
 
-// perRun matches what the VM adds to a class name to make it unique in one run: a lambda's serial
-// number, and a hidden class's address or hash.
-var perRun = regexp.MustCompile(`(\$\$Lambda)\$\d+|[+./]0x[0-9a-f]+|[./]\d+(;|$)`)
+// Class is what the names of a class's methods have in common.
+type Class struct{ name, file string }
 
-// JavaFunction names a method from the VM's strings: a class such as java/util/HashMap, the method's
-// name and descriptor, and the source file's bare name, which may be empty.
-func JavaFunction(class, method, descriptor, source string) Function {
-	class = stable(class)
-	name := Text(strings.ReplaceAll(class, "/", ".") + "." + method)
-	f := Function{SystemName: name + Text(stable(descriptor))}
-	f.Name = f.SystemName[:len(name)]
+// NewClass takes the VM's strings: a name such as java/util/HashMap, and the source file's bare name,
+// which may be empty.
+func NewClass(name, source string) Class {
+	name = stable(name)
+	c := Class{name: Text(strings.ReplaceAll(name, "/", "."))}
 	if source != "" {
-		folder, _ := path.Split(class)
-		f.File = Text(folder + source)
+		folder, _ := path.Split(name)
+		c.file = Text(folder + source)
 	}
-	return f
+	return c
+}
+
+// Method names a method of c. The result shares no memory with the arguments.
+func (c Class) Method(name, descriptor []byte) Function {
+	var text strings.Builder
+	text.Grow(len(c.name) + 1 + len(name) + len(descriptor))
+	text.WriteString(c.name)
+	text.WriteByte('.')
+	text.Write(name)
+	end := text.Len()
+	text.Write(descriptor)
+	all := text.String()
+	if clean, rest := Text(all[:end]), Text(stable(all[end:])); clean != all[:end] || rest != all[end:] {
+		all, end = clean+rest, len(clean)
+	}
+	return Function{Name: all[:end], SystemName: all, File: c.file}
+}
+
+// JavaFunction is NewClass and Method in one.
+func JavaFunction(class, method, descriptor, source string) Function {
+	return NewClass(class, source).Method([]byte(method), []byte(descriptor))
 }
 
 var primitives = map[string]string{
 	"Z": "boolean", "B": "byte", "C": "char", "S": "short", "I": "int", "J": "long", "F": "float", "D": "double",
 }
 
-// JavaClass spells a class's signature, such as [Ljava/lang/String;, as Java source does.
+// JavaClass writes a class's signature, such as [Ljava/lang/String;, as Java source does.
 func JavaClass(signature string) string {
 	element := strings.TrimLeft(signature, "[")
 	name, ok := primitives[element]
@@ -40,12 +57,42 @@ func JavaClass(signature string) string {
 	return Text(name) + strings.Repeat("[]", len(signature)-len(element))
 }
 
+// stable drops what the VM adds to a class name to make it unique in one run: a lambda's serial number,
+// and a hidden class's address or hash.
 func stable(name string) string {
-	// The expression costs a microsecond, and few names have a digit at all.
-	if !strings.ContainsAny(name, "0123456789") {
+	var kept []byte
+	from := 0 // kept has what stays of name[:from]
+	for i := 0; i+1 < len(name); i++ {
+		if name[i+1]-'0' > 9 {
+			continue
+		}
+		if n := suffixLength(name[from:i], name[i:]); n > 0 {
+			kept, from = append(kept, name[from:i]...), i+n
+			i += n - 1
+		}
+	}
+	if from == 0 {
 		return name
 	}
-	return perRun.ReplaceAllString(name, "$1$2")
+	return string(kept) + name[from:]
+}
+
+// suffixLength measures the suffix that rest begins with, if any. Its second byte is a digit.
+func suffixLength(before, rest string) int {
+	skip := func(from int, digits string) int { return len(rest) - len(strings.TrimLeft(rest[from:], digits)) }
+	const decimal, hexadecimal = "0123456789", "0123456789abcdef"
+	switch mark := rest[0]; {
+	case mark == '$' && strings.HasSuffix(before, "$$Lambda"):
+		return skip(1, decimal)
+	case mark != '+' && mark != '.' && mark != '/':
+	case strings.HasPrefix(rest[1:], "0x") && skip(3, hexadecimal) > 3:
+		return skip(3, hexadecimal)
+	case mark != '+':
+		if end := skip(1, decimal); end == len(rest) || rest[end] == ';' {
+			return end
+		}
+	}
+	return 0
 }
 
 // Text turns the JVM's modified UTF-8 into valid UTF-8. The two differ in the null character and in

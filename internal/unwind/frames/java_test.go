@@ -1,6 +1,7 @@
 package frames
 
 import (
+	"regexp"
 	"testing"
 	"unicode/utf8"
 )
@@ -21,6 +22,18 @@ func TestNamesAreTheSameInEveryRun(t *testing.T) {
 	if got := JavaFunction("java/util/HashMap$Node", "key", "()I", "HashMap.java").File; got != "java/util/HashMap.java" {
 		t.Errorf("the file is %q", got)
 	}
+}
+
+func FuzzStable(f *testing.F) {
+	perRun := regexp.MustCompile(`(\$\$Lambda)\$\d+|[+./]0x[0-9a-f]+|[./]\d+(;|$)`)
+	for _, name := range []string{"(La/B$$Lambda$14/0x0000000800c01234;La/B$1/77;)V", "/1", "a+0x", "a/12b.0xg/0", "$$Lambda$1$2+3"} {
+		f.Add(name)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		if got, want := stable(name), perRun.ReplaceAllString(name, "$1$2"); got != want {
+			t.Errorf("%q gives %q, want %q", name, got, want)
+		}
+	})
 }
 
 func TestModifiedUTF8(t *testing.T) {

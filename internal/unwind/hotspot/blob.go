@@ -25,28 +25,28 @@ var blobKinds = map[string]BlobKind{
 
 // Blob is a piece of the code cache.
 type Blob struct {
-	Kind       BlobKind
-	Name       string
-	Start, End uint64 // of its code
-	FrameSize  uint64 // in bytes, with the return address; 0 if it has no fixed size
-	Since      sample.Epoch
-
+	// Every step through the blob reads the first cache line, and every round the second.
+	FrameSize uint64 // in bytes, with the return address; 0 if it has no fixed size
+	Kind      BlobKind
+	OSR, gone bool
+	deopt     [2]uint64
 	// Entry is where a method begins to build its frame, and Complete where it has done so.
 	Entry, Complete uint64
-	OSR             bool
-	// Stubs is where the stubs begin that a method calls to reach the interpreter.
-	Stubs uint64
-	// OriginalPC is where, from the frame's unextended sp, a deoptimised frame keeps its pc.
-	OriginalPC uint64
-	// Anchor is where, from the frame's unextended sp, an upcall keeps the previous frame anchor.
-	Anchor uint64
+	Start, End      uint64 // of its code
 
+	round    uint64
 	addr     uint64
 	identity blobIdentity
-	round    uint64
-	gone     bool
-	deopt    [2]uint64
-	debug    debugData
+	// Stubs is where the stubs begin that a method calls to reach the interpreter.
+	Stubs uint64
+	// SavedAt is an offset from the frame's unextended sp: where a deoptimised frame keeps its pc, or an
+	// upcall the previous frame anchor.
+	SavedAt uint64
+	serial  uint64 // the value of VM.blobsRead
+
+	debug debugData
+	Since sample.Epoch
+	name  *string // may be nil for a method
 }
 
 // blobIdentity differs between any two blobs that follow each other at one address.
@@ -74,6 +74,11 @@ func (vm *VM) findHeaps() {
 			segments: vm.get(h+vm.heapSegments.offset, vm.spaceLow), shift: vm.get(h, vm.segmentShift),
 		})
 	}
+	low, limit := ^uint64(0), uint64(0)
+	for _, h := range vm.codeHeaps {
+		low, limit = min(low, h.low), max(limit, h.limit)
+	}
+	vm.codeLow, vm.codeSpan = low, limit-low
 }
 
 func (vm *VM) heapOf(pc uint64) *codeHeap {
@@ -86,7 +91,7 @@ func (vm *VM) heapOf(pc uint64) *codeHeap {
 }
 
 // InCode reports whether pc is in the address range that is reserved for generated code.
-func (vm *VM) InCode(pc uint64) bool { return vm.heapOf(pc) != nil }
+func (vm *VM) InCode(pc uint64) bool { return pc-vm.codeLow < vm.codeSpan && vm.heapOf(pc) != nil }
 
 // Blob finds the code that pc is in.
 func (vm *VM) Blob(pc uint64) (*Blob, error) {
@@ -94,12 +99,12 @@ func (vm *VM) Blob(pc uint64) (*Blob, error) {
 	if vm.mem.Err() != nil || addr == 0 {
 		return nil, ErrNoCode
 	}
-	b := vm.blobs[addr]
+	b := vm.blobs.Get(addr)
 	if b == nil || !vm.HasBlob(b) {
 		if b = vm.readBlob(addr); b == nil {
 			return nil, ErrNoCode
 		}
-		vm.blobs[addr] = b
+		vm.blobs.Put(addr, b)
 	}
 	if pc < b.Start || pc >= b.End {
 		return nil, ErrNoCode
@@ -137,17 +142,13 @@ func (vm *VM) HasBlob(b *Blob) bool {
 }
 
 func (vm *VM) unchanged(b *Blob) bool {
-	used := vm.get(b.addr-vm.blockSize, vm.blockUsed) != 0
-	same := vm.identify(b) == b.identity
-	return vm.mem.Err() == nil && used && same
-}
-
-func (vm *VM) identify(b *Blob) blobIdentity {
-	id := blobIdentity{name: vm.get(b.addr, vm.blobName), size: vm.get(b.addr, vm.blobSize)}
+	block := vm.copyOf(b.addr-vm.blockSize, vm.blockSize+vm.identityExtent)
+	header := block[vm.blockSize:]
+	id := blobIdentity{name: header.get(vm.blobName), size: header.get(vm.blobSize)}
 	if b.IsMethod() {
 		id.compileID = vm.get(b.addr, vm.compileID)
 	}
-	return id
+	return vm.mem.Err() == nil && block.get(vm.blockUsed) != 0 && id == b.identity
 }
 
 // IsMethod reports whether the blob belongs to a Java method.
@@ -159,40 +160,51 @@ func (b *Blob) IsDeoptHandler(pc uint64) bool {
 }
 
 func (vm *VM) readBlob(addr uint64) *Blob {
-	b := &Blob{addr: addr, round: vm.round, Name: vm.mem.CString(vm.get(addr, vm.blobName))}
-	b.Kind = blobKinds[b.Name]
-	b.identity = vm.identify(b)
-	b.Start, b.End = vm.place(addr, vm.codeBegin, addr, vm.codeOffset), addr+b.identity.size
-	b.FrameSize = 8 * uint64(max(vm.getSigned(addr, vm.frameSize), 0))
-	b.Complete = b.Start + uint64(vm.getSigned(addr, vm.frameComplete))
+	vm.blobsRead++
+	header := vm.copyOf(addr, vm.blobExtent)
+	b := &Blob{addr: addr, round: vm.round, serial: vm.blobsRead}
+	b.identity = blobIdentity{name: header.get(vm.blobName), size: header.get(vm.blobSize)}
+	if b.Kind = vm.kinds[b.identity.name]; !b.IsMethod() {
+		name := vm.mem.CString(b.identity.name)
+		b.name, b.Kind = &name, blobKinds[name]
+	}
+	b.Start, b.End = header.place(vm.codeBegin, addr, vm.codeOffset), addr+b.identity.size
+	b.FrameSize = 8 * uint64(max(header.getSigned(vm.frameSize), 0))
+	b.Complete = b.Start + uint64(header.getSigned(vm.frameComplete))
 	switch {
 	case b.IsMethod():
 		vm.readNmethod(b)
-	case vm.isUpcall(b.Name):
-		b.Kind, b.Anchor = UpcallBlob, vm.upcallAnchor(addr)
+	case vm.isUpcall(*b.name):
+		b.Kind, b.SavedAt = UpcallBlob, vm.upcallAnchor(addr)
 	}
-	b.Since = vm.Now()
+	b.Since = vm.now()
 	if !vm.unchanged(b) {
 		return nil
+	}
+	if b.IsMethod() { // its name is a constant of the VM's
+		vm.kinds[b.identity.name] = b.Kind
 	}
 	return b
 }
 
 func (vm *VM) readNmethod(b *Blob) {
+	// The compile id comes first, so that unchanged notices a blob that is replaced during the copy.
 	addr := b.addr
-	b.Entry = vm.place(addr, vm.verifiedEntry, b.Start, vm.verifiedOffset)
-	if b.OSR = vm.getSigned(addr, vm.entryBCI) >= 0; b.OSR && b.Kind == CompiledBlob {
-		b.Entry = vm.get(addr, vm.osrEntry)
+	b.identity.compileID = vm.get(addr, vm.compileID)
+	header := vm.copyOf(addr, vm.nmethodExtent)
+	b.Entry = header.place(vm.verifiedEntry, b.Start, vm.verifiedOffset)
+	if b.OSR = header.getSigned(vm.entryBCI) >= 0; b.OSR && b.Kind == CompiledBlob {
+		b.Entry = header.get(vm.osrEntry)
 	}
-	b.Stubs = addr + vm.get(addr, vm.stubOffset)
-	b.OriginalPC = uint64(vm.getSigned(addr, vm.originalPC))
-	b.deopt[0] = vm.place(addr, vm.deoptHandler, addr, vm.deoptOffset)
-	b.deopt[1] = vm.place(addr, vm.deoptMHHandler, addr, vm.deoptMHOffset)
-	b.debug = vm.findDebugData(addr)
+	b.Stubs = addr + header.get(vm.stubOffset)
+	b.SavedAt = uint64(header.getSigned(vm.originalPC))
+	b.deopt[0] = header.place(vm.deoptHandler, addr, vm.deoptOffset)
+	b.deopt[1] = header.place(vm.deoptMHHandler, addr, vm.deoptMHOffset)
+	b.debug = vm.findDebugData(addr, header)
 }
 
 // HandlesPolls reports whether compiled code goes to the blob to wait at a safepoint.
-func (b *Blob) HandlesPolls() bool { return b.Name == "SafepointBlob" }
+func (b *Blob) HandlesPolls() bool { return !b.IsMethod() && *b.name == "SafepointBlob" }
 
 // IsAdapter reports whether the blob passes arguments between interpreted and compiled methods.
-func (b *Blob) IsAdapter() bool { return strings.HasSuffix(b.Name, "adapters") }
+func (b *Blob) IsAdapter() bool { return !b.IsMethod() && strings.HasSuffix(*b.name, "adapters") }

@@ -44,9 +44,7 @@ func (vm *VM) findCodelets() {
 }
 
 // InInterpreter reports whether pc is in the interpreter.
-func (vm *VM) InInterpreter(pc uint64) bool {
-	return vm.codelets[0].Start <= pc && pc < vm.codelets[len(vm.codelets)-1].End
-}
+func (vm *VM) InInterpreter(pc uint64) bool { return pc-vm.interpreterLow < vm.interpreterSpan }
 
 // Codelet finds the part of the interpreter that pc is in.
 func (vm *VM) Codelet(pc uint64) Codelet {

@@ -35,6 +35,8 @@ type layout struct {
 	counterLength, counterName, counterData, major                           field
 
 	blockSize, constMethodSize, poolSize, flagSize, methodSize uint64
+	// How many bytes hold the members that are read together.
+	blobExtent, nmethodExtent, identityExtent, methodExtent uint64
 }
 
 // row names a member, with its aliases after "|". A leading "?" marks one that only some JDKs have.
@@ -175,5 +177,18 @@ func (l *layout) resolve(t *tables) error {
 	}
 	l.blockSize, l.constMethodSize, l.poolSize = t.sizes["HeapBlock"], t.sizes["ConstMethod"], t.sizes["ConstantPool"]
 	l.flagSize, l.methodSize = max(t.sizes["JVMFlag"], t.sizes["Flag"]), t.sizes["Method"]
+	l.blobExtent = extent(l.blobName, l.blobSize, l.codeBegin, l.codeOffset, l.frameSize, l.frameComplete)
+	l.nmethodExtent = extent(l.method, l.compileID, l.entryBCI, l.osrEntry, l.originalPC, l.stubOffset,
+		l.verifiedEntry, l.verifiedOffset, l.deoptHandler, l.deoptOffset, l.deoptMHHandler, l.deoptMHOffset,
+		l.pcsOffset, l.dependenciesOffset, l.scopesBegin, l.scopesOffset, l.metadataOffset,
+		l.immutableData, l.mutableData, l.relocationSize)
+	l.identityExtent, l.methodExtent = extent(l.blobName, l.blobSize), extent(l.constMethod, l.accessFlags)
 	return nil
+}
+
+func extent(fields ...field) (end uint64) {
+	for _, f := range fields {
+		end = max(end, f.offset+uint64(f.size))
+	}
+	return end
 }

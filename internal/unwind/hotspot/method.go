@@ -1,9 +1,8 @@
 package hotspot
 
 import (
-	"bytes"
-	"encoding/binary"
-	"strings"
+	"hash/maphash"
+	"slices"
 
 	"jprof/internal/unwind/frames"
 	"jprof/internal/unwind/sample"
@@ -12,52 +11,76 @@ import (
 // Method is a copy of what the VM knows of a method.
 type Method struct {
 	Addr     uint64
-	Function frames.Function
-	Native   bool
-	// Since is when the method was first read, or zero if its class is never unloaded.
-	Since sample.Epoch
+	round    uint64
+	class    *class
+	identity methodIdentity
 
-	code, codeSize   uint64
-	lines            []frames.LineStart
-	class            *classHistory
-	identity         []byte
-	round            uint64
-	gone, unloadable bool
+	gone, Native   bool
+	mounts, starts bool // a continuation
+	number         uint32
+	table          *frames.Table // in which function has that number
+
+	// Since is when the method was first read, or zero if its class is never unloaded.
+	Since     sample.Epoch
+	code      uint64
+	lines     []frames.LineStart
+	checkedAt uint64 // the value of VM.blobsRead
+	nameHash  uint64
+	function  frames.Function
 }
 
-// classHistory is what has been seen of all classes of one name.
-type classHistory struct{ replaced bool }
+// methodIdentity differs between two methods that follow each other at one address, unless a class has
+// been unloaded: a class that replaces one of the same shape can get all of its addresses.
+type methodIdentity struct {
+	body, pool, class         uint64
+	name, signature, codeSize uint16 // the first two are indices in the pool
+}
+
+var seed = maphash.MakeSeed()
 
 // Recurs reports whether classes of this method's name come and go. Then finding the method where it
 // was does not prove that it has been there all along.
-func (m *Method) Recurs() bool { return m.class.replaced }
+func (vm *VM) Recurs(m *Method) bool { return vm.replacing && m.class.history.replaced }
 
-// Line gives the source line of a bytecode, or 0.
-func (m *Method) Line(bci int) int { return frames.LineAt(m.lines, max(bci, 0)) }
+// Line gives the place of a bytecode in the source.
+func (m *Method) Line(table *frames.Table, bci int) frames.Line {
+	if m.table != table {
+		m.table, m.number = table, table.Line(m.function, 0).Function
+	}
+	return frames.Line{Function: m.number, Number: int32(frames.LineAt(m.lines, max(bci, 0)))}
+}
 
 // BCI turns an interpreter's bytecode pointer into an index, if it points into this method.
-func (m *Method) BCI(bcp uint64) (int, bool) { return int(bcp - m.code), bcp-m.code < m.codeSize }
+func (m *Method) BCI(bcp uint64) (int, bool) {
+	return int(bcp - m.code), bcp-m.code < uint64(m.identity.codeSize)
+}
 
 // BCP is the address of a bytecode.
 func (m *Method) BCP(bci int) uint64 { return m.code + uint64(bci) }
 
 // Method reads the Method at addr.
 func (vm *VM) Method(addr uint64) (*Method, error) {
-	if m := vm.methods[addr]; m != nil && vm.HasMethod(m) {
+	if m := vm.methods.Get(addr); m != nil && vm.HasMethod(m) {
 		return m, nil
 	}
 	m := vm.readMethod(addr)
 	if m == nil {
 		return nil, ErrNoMethod
 	}
-	vm.methods[addr] = m
+	vm.methods.Put(addr, m)
 	return m, nil
 }
 
 // methodOfBlob is Method for a blob, which may be newer than this round's check of what was at addr.
 // The result is kept with the blob's sites, so a stale one would misname all its later samples.
-func (vm *VM) methodOfBlob(addr uint64) (*Method, error) {
-	if m := vm.methods[addr]; m != nil && (m.Recurs() || m.unloadable && vm.Now().Unloads > m.Since.Unloads) {
+func (vm *VM) methodOfBlob(b *Blob, addr uint64) (*Method, error) {
+	m := vm.methods.Get(addr)
+	switch {
+	case m == nil || m.gone:
+	case m.checkedAt >= b.serial && !vm.unloading && !vm.replacing:
+		// It was in place when the blob was, and the VM keeps the methods of compiled code.
+		return m, nil
+	case vm.Recurs(m) || m.class.unloadable && m.checkedAt < b.serial && b.Since.Unloads > m.Since.Unloads:
 		m.round = vm.round - 1
 	}
 	return vm.Method(addr)
@@ -66,85 +89,79 @@ func (vm *VM) methodOfBlob(addr uint64) (*Method, error) {
 // HasMethod reports whether m is still where it was read.
 func (vm *VM) HasMethod(m *Method) bool {
 	if m.round != vm.round && !m.gone {
-		m.round, m.gone = vm.round, !vm.sameMethod(m)
-		m.class.replaced = m.class.replaced || m.gone
+		m.round, m.checkedAt, m.gone = vm.round, vm.blobsRead, !vm.sameMethod(m)
+		if m.gone {
+			vm.replacing, m.class.history.replaced = true, true
+		}
 	}
 	return !m.gone
 }
 
+// sameMethod compares the text of names only where addresses prove nothing. It reads from the addresses
+// that m has, and follows no pointers, so that its cache misses overlap.
 func (vm *VM) sameMethod(m *Method) bool {
-	vm.scratch = vm.identifyMethod(vm.scratch[:0], m.Addr)
-	return vm.mem.Err() == nil && bytes.Equal(vm.scratch, m.identity)
+	id := &m.identity
+	body, class := vm.get(m.Addr, vm.constMethod), vm.get(id.pool, vm.poolHolder)
+	same := vm.identify(body, class, vm.copyOf(id.body, vm.constMethodSize)) == *id
+	if same && vm.unloading && m.class.unloadable {
+		vm.text = vm.appendSymbol(vm.text[:0], vm.poolSymbol(id.pool, uint64(id.name)))
+		same = maphash.Bytes(seed, vm.text) == m.nameHash && vm.hasName(m.class)
+	}
+	return vm.mem.Err() == nil && same
 }
 
-// identifyMethod includes the text of names: a Method has no serial number, and a class that replaces
-// an unloaded one of the same shape can get all of its addresses.
-func (vm *VM) identifyMethod(id []byte, addr uint64) []byte {
-	body := vm.get(addr, vm.constMethod)
-	pool := vm.get(body, vm.constants)
-	for _, word := range [...]uint64{body, pool, vm.get(body, vm.constSize), vm.get(body, vm.signatureIndex)} {
-		id = binary.LittleEndian.AppendUint64(id, word)
+func (vm *VM) identify(body, class uint64, header object) methodIdentity {
+	return methodIdentity{
+		body: body, pool: header.get(vm.constants), class: class,
+		name: uint16(header.get(vm.nameIndex)), signature: uint16(header.get(vm.signatureIndex)), codeSize: uint16(header.get(vm.codeSize)),
 	}
-	id = vm.appendSymbol(id, vm.get(vm.get(pool, vm.poolHolder), vm.className))
-	return vm.appendSymbol(id, vm.poolSymbol(pool, vm.get(body, vm.nameIndex)))
 }
 
 func (vm *VM) readMethod(addr uint64) *Method {
 	const nativeFlag, hasLines = 0x100, 1
-	m := &Method{Addr: addr, round: vm.round, identity: vm.identifyMethod(nil, addr)}
-	body := vm.get(addr, vm.constMethod)
-	pool := vm.get(body, vm.constants)
-	class := vm.get(pool, vm.poolHolder)
-	descriptor := vm.symbol(vm.poolSymbol(pool, vm.get(body, vm.signatureIndex)))
+	method := vm.copyOf(addr, vm.methodExtent)
+	body, native := method.get(vm.constMethod), method.get(vm.accessFlags)&nativeFlag != 0
+	header := vm.copyOf(body, vm.constMethodSize)
+	id := vm.identify(body, vm.get(header.get(vm.constants), vm.poolHolder), header)
+	nameAt, descriptorAt := vm.poolSymbol(id.pool, uint64(id.name)), vm.poolSymbol(id.pool, uint64(id.signature))
+	vm.text = vm.appendSymbol(vm.text[:0], nameAt)
+	split := len(vm.text)
+	vm.text = vm.appendSymbol(vm.text, descriptorAt)
+	name, descriptor := vm.text[:split], vm.text[split:]
 	if vm.mem.Err() != nil || addr%8 != 0 || len(descriptor) < len("()V") || descriptor[0] != '(' {
 		return nil
 	}
-	className := vm.symbol(vm.get(class, vm.className))
-	name := vm.symbol(vm.poolSymbol(pool, vm.get(body, vm.nameIndex)))
-	m.Function = frames.JavaFunction(className, name, descriptor, vm.sourceFile(pool, class))
-	m.Native = vm.mem.Uint(addr+vm.accessFlags.offset, 2)&nativeFlag != 0
-	m.code, m.codeSize = body+vm.constMethodSize, vm.get(body, vm.codeSize)
-	if vm.get(body, vm.constFlags)&hasLines != 0 {
-		m.lines = vm.readLines(m.code+m.codeSize, body+8*vm.get(body, vm.constSize))
-	}
-	// The boot loader's classes stay, apart from those that the VM makes for lambdas and method handles.
-	if vm.get(vm.get(class, vm.classLoaderData), vm.loader) != 0 || strings.Contains(className, "Lambda") || strings.Contains(className, "+") {
-		m.Since, m.unloadable = vm.Now(), true
-	}
-	// Another class may have come and gone while this was read.
-	if !vm.sameMethod(m) || !bytes.HasSuffix(m.identity, []byte(className+name)) {
+	c := vm.classOf(id.pool, id.class)
+	if c == nil {
 		return nil
 	}
-	if m.class = vm.classes[className]; m.class == nil {
-		m.class = &classHistory{}
-		vm.classes[className] = m.class
+	m := &Method{
+		Addr: addr, Native: native, round: vm.round, checkedAt: vm.blobsRead, class: c, identity: id,
+		code: body + vm.constMethodSize, function: c.names.Method(name, descriptor), nameHash: maphash.Bytes(seed, name),
+	}
+	m.mounts, m.starts = m.function.Name == continuationMount, m.function.Name == continuationRoot
+	if header.get(vm.constFlags)&hasLines != 0 {
+		m.lines = vm.readLines(m.code+uint64(id.codeSize), body+8*header.get(vm.constSize))
+	}
+	if c.unloadable {
+		m.Since = vm.now()
+	}
+	// Another class may have come and gone while this was read.
+	if !vm.sameMethod(m) {
+		return nil
 	}
 	return m
-}
-
-func (vm *VM) sourceFile(pool, class uint64) string {
-	var index uint64
-	if vm.poolSource.exists() {
-		index = vm.get(pool, vm.poolSource)
-	} else if vm.classSource.exists() {
-		index = vm.get(class, vm.classSource)
-	}
-	// A method-handle intrinsic has its class's index, and a small pool of its own.
-	if index == 0 || index >= vm.get(pool, vm.poolLength) {
-		return ""
-	}
-	return vm.symbol(vm.poolSymbol(pool, index))
 }
 
 // readLines decodes steps from the previous row: 5 bits of bci and 3 of line in a byte, or 0xff and
 // two numbers. A zero byte ends the table.
 func (vm *VM) readLines(addr, limit uint64) []frames.LineStart {
-	var table []frames.LineStart
 	var row frames.LineStart
-	for in := (stream{vm, addr}); in.addr < limit && len(table) < 1<<16; table = append(table, row) {
+	vm.lines = vm.lines[:0]
+	for in := (stream{vm: vm, addr: addr}); in.addr < limit && len(vm.lines) < 1<<16; vm.lines = append(vm.lines, row) {
 		switch b := int32(in.byte()); b {
 		case 0:
-			return table
+			return slices.Clone(vm.lines)
 		case 0xff:
 			row.BCI += in.signed()
 			row.Line += in.signed()
@@ -152,19 +169,5 @@ func (vm *VM) readLines(addr, limit uint64) []frames.LineStart {
 			row.BCI, row.Line = row.BCI+b>>3, row.Line+b&7
 		}
 	}
-	return table
-}
-
-// poolSymbol masks the low bit, which JDK 8 uses as a tag.
-func (vm *VM) poolSymbol(pool, index uint64) uint64 {
-	return vm.mem.Word(pool+vm.poolSize+8*index) &^ 1
-}
-
-func (vm *VM) symbol(addr uint64) string { return string(vm.appendSymbol(nil, addr)) }
-
-func (vm *VM) appendSymbol(to []byte, addr uint64) []byte {
-	start := len(to)
-	to = append(to, make([]byte, vm.get(addr, vm.symbolLength))...)
-	vm.mem.Fill(addr+vm.symbolBody.offset, to[start:])
-	return to
+	return slices.Clone(vm.lines)
 }

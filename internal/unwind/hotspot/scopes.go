@@ -1,6 +1,6 @@
 package hotspot
 
-import "sort"
+import "encoding/binary"
 
 // A PcDesc is four 32-bit numbers, of which the first two are a pc's offset and its scope's.
 const pcDescSize = 16
@@ -12,16 +12,16 @@ type debugData struct {
 	method, pcs, pcsEnd, scopes, methods uint64
 }
 
-func (vm *VM) findDebugData(blob uint64) debugData {
-	d := debugData{method: vm.get(blob, vm.method)}
+func (vm *VM) findDebugData(blob uint64, header object) debugData {
+	d := debugData{method: header.get(vm.method)}
 	if vm.immutableData.exists() {
-		data := vm.get(blob, vm.immutableData)
-		d.pcs, d.scopes = data+vm.get(blob, vm.pcsOffset), data+vm.get(blob, vm.scopesOffset)
-		d.pcsEnd, d.methods = d.scopes, vm.get(blob, vm.mutableData)+vm.get(blob, vm.relocationSize)
+		data := header.get(vm.immutableData)
+		d.pcs, d.scopes = data+header.get(vm.pcsOffset), data+header.get(vm.scopesOffset)
+		d.pcsEnd, d.methods = d.scopes, header.get(vm.mutableData)+header.get(vm.relocationSize)
 		return d
 	}
-	d.pcs, d.pcsEnd = blob+vm.get(blob, vm.pcsOffset), blob+vm.get(blob, vm.dependenciesOffset)
-	d.scopes, d.methods = vm.place(blob, vm.scopesBegin, blob, vm.scopesOffset), blob+vm.get(blob, vm.metadataOffset)
+	d.pcs, d.pcsEnd = blob+header.get(vm.pcsOffset), blob+header.get(vm.dependenciesOffset)
+	d.scopes, d.methods = header.place(vm.scopesBegin, blob, vm.scopesOffset), blob+header.get(vm.metadataOffset)
 	return d
 }
 
@@ -39,17 +39,17 @@ func (vm *VM) Scopes(to []Scope, b *Blob, pc uint64) (scopes []Scope, exact bool
 		return nil, false, ErrNoCode
 	}
 	if scope == 0 {
-		m, err := vm.methodOfBlob(b.debug.method)
+		m, err := vm.methodOfBlob(b, b.debug.method)
 		return append(to, Scope{m, -1}), exact, err
 	}
 	for range maxInlineDepth {
-		in := stream{vm, b.debug.scopes + scope}
+		in := stream{vm: vm, addr: b.debug.scopes + scope}
 		caller, index, bci := in.unsigned(), in.unsigned(), int(in.unsigned())-1
 		addr := vm.mem.Word(b.debug.methods + 8*(index-1))
 		if vm.mem.Err() != nil || index == 0 || caller >= scope {
 			break
 		}
-		m, err := vm.methodOfBlob(addr)
+		m, err := vm.methodOfBlob(b, addr)
 		if err != nil {
 			return nil, false, err
 		}
@@ -71,24 +71,40 @@ func (vm *VM) findScope(b *Blob, pc uint64) (scope uint64, exact bool) {
 	if b.Kind != CompiledBlob || d.pcsEnd < d.pcs {
 		return 0, false
 	}
-	count := int((d.pcsEnd - d.pcs) / pcDescSize)
-	i := sort.Search(count, func(i int) bool { return vm.mem.Int(d.pcs+uint64(i)*pcDescSize, 4) >= offset })
-	if i == count {
-		return 0, false
+	// The last steps of the search use one read, so that their cache misses overlap.
+	const few = 16
+	count := (d.pcsEnd - d.pcs) / pcDescSize
+	low, high := uint64(0), count // the first PcDesc at or after pc is from low to high
+	for high-low >= few {
+		if middle := (low + high) / 2; vm.mem.Int(d.pcs+middle*pcDescSize, 4) >= offset {
+			high = middle
+		} else {
+			low = middle + 1
+		}
 	}
-	desc := d.pcs + uint64(i)*pcDescSize
-	return vm.mem.Uint(desc+4, 4), vm.mem.Int(desc, 4) == offset
+	descs := vm.mem.Borrow(d.pcs+low*pcDescSize, int(min(high+1, count)-low)*pcDescSize)
+	for ; len(descs) > 0; descs = descs[pcDescSize:] {
+		if at := int64(int32(binary.LittleEndian.Uint32(descs))); at >= offset {
+			return uint64(binary.LittleEndian.Uint32(descs[4:])), at == offset
+		}
+	}
+	return 0, false
 }
 
-// stream reads HotSpot's UNSIGNED5 numbers.
+// stream reads HotSpot's UNSIGNED5 numbers. No other read may come between two of its own.
 type stream struct {
-	vm   *VM
-	addr uint64
+	vm    *VM
+	addr  uint64
+	ahead []byte // the bytes from addr that have been read
 }
 
 func (s *stream) byte() uint64 {
-	s.addr++
-	return s.vm.mem.Uint(s.addr-1, 1)
+	if len(s.ahead) == 0 {
+		s.ahead = s.vm.mem.Line(s.addr)
+	}
+	b := s.ahead[0]
+	s.addr, s.ahead = s.addr+1, s.ahead[1:]
+	return uint64(b)
 }
 
 func (s *stream) unsigned() uint64 {

@@ -24,13 +24,14 @@ func (vm *VM) AddStubs(stubs []Stub) {
 	}
 }
 
-// Stub finds the routine that pc is in. A blob with no known routine there stands for itself.
+// Stub finds the routine that pc is in, in a blob that is no method. A blob with no known routine
+// there stands for itself.
 func (vm *VM) Stub(b *Blob, pc uint64) Stub {
 	if !vm.stubsSorted {
 		slices.SortStableFunc(vm.stubs, func(a, b Stub) int { return cmp.Compare(a.Start, b.Start) })
 		vm.stubsSorted = true
 	}
-	s := Stub{stubName(b.Name), b.Start, b.End}
+	s := Stub{stubName(*b.name), b.Start, b.End}
 	if i := sort.Search(len(vm.stubs), func(i int) bool { return vm.stubs[i].Start > pc }) - 1; i >= 0 {
 		if known := vm.stubs[i]; known.Start >= b.Start && pc < known.End {
 			s = known
@@ -81,7 +82,7 @@ const (
 )
 
 // MountsContinuation reports whether a frame of m separates a virtual thread from its carrier.
-func (m *Method) MountsContinuation() bool { return m.Function.Name == continuationMount }
+func (m *Method) MountsContinuation() bool { return m.mounts }
 
 // StartsContinuation reports whether a frame of m is the oldest of a virtual thread.
-func (m *Method) StartsContinuation() bool { return m.Function.Name == continuationRoot }
+func (m *Method) StartsContinuation() bool { return m.starts }

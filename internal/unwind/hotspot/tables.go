@@ -1,6 +1,5 @@
 // Package hotspot reads HotSpot's own data: code blobs, scopes, methods and threads. It finds them
 // through the VMStructs tables that the VM exports, and it holds every difference between JDKs.
-// It may import only frames, memory, sample and schema.
 package hotspot
 
 import (

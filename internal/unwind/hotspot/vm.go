@@ -1,11 +1,15 @@
 package hotspot
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
 	"runtime"
+	"slices"
 
+	"jprof/internal/unwind/addrmap"
+	"jprof/internal/unwind/frames"
 	"jprof/internal/unwind/memory"
 	"jprof/internal/unwind/sample"
 )
@@ -27,17 +31,25 @@ type VM struct {
 	mem       *memory.View
 	flagTable map[string]uint64
 
-	codeHeaps   []codeHeap
-	entryReturn uint64
-	codelets    []Codelet
-	stubs       []Stub
-	stubsSorted bool
+	codeHeaps                       []codeHeap
+	codeLow, codeSpan               uint64
+	interpreterLow, interpreterSpan uint64
+	entryReturn                     uint64
+	codelets                        []Codelet
+	stubs                           []Stub
+	stubsSorted                     bool
 
-	round   uint64
-	blobs   map[uint64]*Blob
-	methods map[uint64]*Method
-	classes map[string]*classHistory
-	scratch []byte
+	round      uint64
+	unloading  bool   // the VM has been seen to unload a class
+	replacing  bool   // some method has been found to be gone
+	blobsRead  uint64 // a clock that orders the checks of methods against the reading of blobs
+	blobs      addrmap.Map[Blob]
+	methods    addrmap.Map[Method]
+	classes    addrmap.Map[class] // by constant pool
+	histories  map[string]*classHistory
+	kinds      map[uint64]BlobKind // of methods, by the address of the blob's name
+	copy, text []byte
+	lines      []frames.LineStart
 }
 
 // Open reads the VM's layout, which is possible as soon as libjvm is loaded. It fails for a VM whose
@@ -47,7 +59,7 @@ func Open(from memory.Reader, symbols Symbols) (*VM, error) {
 		return nil, fmt.Errorf("frames on %s are unknown", runtime.GOARCH)
 	}
 	vm := &VM{mem: memory.NewView(from), Now: func() sample.Epoch { return sample.Epoch{} }}
-	vm.blobs, vm.methods, vm.classes = map[uint64]*Blob{}, map[uint64]*Method{}, map[string]*classHistory{}
+	vm.histories, vm.kinds = map[string]*classHistory{}, map[uint64]BlobKind{}
 	t, err := readTables(vm.mem, symbols)
 	if err != nil {
 		return nil, err
@@ -77,22 +89,34 @@ func (vm *VM) FindCode() error {
 	if len(vm.codeHeaps) == 0 || len(vm.codelets) == 0 {
 		return errors.New("this JVM has no template interpreter")
 	}
+	vm.interpreterLow = vm.codelets[0].Start
+	vm.interpreterSpan = vm.codelets[len(vm.codelets)-1].End - vm.interpreterLow
 	return nil
 }
 
 // NextRound says that the VM has run on, so each blob and method is checked again at its next use.
 // A round must begin after the samples that it serves were taken.
-func (vm *VM) NextRound() { vm.round++ }
+func (vm *VM) NextRound() {
+	vm.round++
+	vm.now()
+}
+
+func (vm *VM) now() sample.Epoch {
+	epoch := vm.Now()
+	vm.unloading = epoch.Unloads > 0
+	return epoch
+}
 
 // Forget drops the blobs and methods that were last used this many rounds ago, or more.
 func (vm *VM) Forget(rounds uint64) {
-	maps.DeleteFunc(vm.blobs, func(_ uint64, b *Blob) bool { return b.round+rounds <= vm.round })
-	maps.DeleteFunc(vm.methods, func(_ uint64, m *Method) bool { return m.round+rounds <= vm.round })
+	vm.blobs.DeleteFunc(func(b *Blob) bool { return b.round+rounds <= vm.round })
+	vm.methods.DeleteFunc(func(m *Method) bool { return m.round+rounds <= vm.round })
+	vm.classes = addrmap.Map[class]{}
 	used := map[*classHistory]bool{}
-	for _, m := range vm.methods {
-		used[m.class] = true
+	for m := range vm.methods.Values() {
+		used[m.class.history] = true
 	}
-	maps.DeleteFunc(vm.classes, func(_ string, c *classHistory) bool { return !used[c] })
+	maps.DeleteFunc(vm.histories, func(_ string, h *classHistory) bool { return !used[h] })
 }
 
 // Code reads machine code into p. What cannot be read is zero.
@@ -106,10 +130,30 @@ func (vm *VM) get(addr uint64, f field) uint64 { return vm.mem.Uint(addr+f.offse
 
 func (vm *VM) getSigned(addr uint64, f field) int64 { return vm.mem.Int(addr+f.offset, f.size) }
 
+// object is a copy of the first bytes of a C++ object. It is valid until the next is made.
+type object []byte
+
+// copyOf takes a size from the layout. A spare word lets get read whole words.
+func (vm *VM) copyOf(addr, size uint64) object {
+	vm.copy = slices.Grow(vm.copy[:0], int(size)+8)
+	vm.mem.Fill(addr, vm.copy[:size])
+	return vm.copy[:size+8]
+}
+
+func (o object) get(f field) uint64 {
+	unused := 64 - 8*f.size
+	return binary.LittleEndian.Uint64(o[f.offset:]) << unused >> unused
+}
+
+func (o object) getSigned(f field) int64 {
+	unused := 64 - 8*f.size
+	return int64(binary.LittleEndian.Uint64(o[f.offset:])) << unused >> unused
+}
+
 // place reads an address that some JDKs keep as a pointer, and others as an offset from base.
-func (vm *VM) place(addr uint64, pointer field, base uint64, offset field) uint64 {
+func (o object) place(pointer field, base uint64, offset field) uint64 {
 	if pointer.exists() {
-		return vm.get(addr, pointer)
+		return o.get(pointer)
 	}
-	return base + uint64(vm.getSigned(addr, offset))
+	return base + uint64(o.getSigned(offset))
 }

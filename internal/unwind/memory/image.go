@@ -1,18 +1,19 @@
 package memory
 
-const lineSize = 64
+// LineSize is the unit in which memory is saved.
+const LineSize = 64
 
 // Image is saved memory, in aligned lines.
-type Image map[uint64]*[lineSize]byte
+type Image map[uint64]*[LineSize]byte
 
 // Read implements Reader.
 func (m Image) Read(addr uint64, p []byte) error {
 	for len(p) > 0 {
-		line := m[addr/lineSize]
+		line := m[addr/LineSize]
 		if line == nil {
 			return ErrFault
 		}
-		n := copy(p, line[addr%lineSize:])
+		n := copy(p, line[addr%LineSize:])
 		p, addr = p[n:], addr+uint64(n)
 	}
 	return nil
@@ -27,13 +28,13 @@ type Recorder struct {
 
 // Read implements Reader.
 func (r Recorder) Read(addr uint64, p []byte) error {
-	for at := addr &^ (lineSize - 1); at < addr+uint64(len(p)); at += lineSize {
-		if r.Image[at/lineSize] == nil {
-			line := new([lineSize]byte)
+	for at := addr &^ (LineSize - 1); at < addr+uint64(len(p)); at += LineSize {
+		if r.Image[at/LineSize] == nil {
+			line := new([LineSize]byte)
 			if err := r.From.Read(at, line[:]); err != nil {
 				return err
 			}
-			r.Image[at/lineSize] = line
+			r.Image[at/LineSize] = line
 		}
 	}
 	return r.Image.Read(addr, p)

@@ -13,9 +13,10 @@ func (ls *Libraries) dynamicTags(l *Library) map[elf.DynTag]uint64 {
 }
 
 // absolute relocates an address of the dynamic section, unless the loader has: it does only where
-// that section is writable.
+// that section is writable. The right one of the two addresses is the nearer to the section.
 func (l *Library) absolute(addr uint64) uint64 {
-	if addr != 0 && addr < l.Start {
+	distance := func(addr uint64) uint64 { return min(addr-l.dynamic, l.dynamic-addr) }
+	if addr != 0 && distance(addr+l.Bias) < distance(addr) {
 		return addr + l.Bias
 	}
 	return addr

@@ -1,14 +1,12 @@
 // Package native unwinds and names the frames of shared libraries. It reads their unwind tables from
-// memory, one function at a time, and their symbols only when a profile is written. It may import
-// only descriptors and memory.
+// memory, one function at a time, and from their symbol tables only the names that a profile needs.
 package native
 
 import (
-	"bytes"
-	"debug/elf"
 	"encoding/binary"
-
-	"github.com/go-delve/delve/pkg/dwarf/frame"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"jprof/internal/unwind/memory"
 )
@@ -18,118 +16,156 @@ type Library struct {
 	Path       string
 	Bias       uint64 // what loading added to its addresses
 	Start, End uint64
-	Unloaded   bool
+	// Permanent is true of the JVM's library and the C library, which stay for as long as the agent does.
+	Permanent bool
 
-	head        []byte // the start of its file, with the headers and the build id
-	frameHeader uint64 // .eh_frame_hdr
-	dynamic     uint64
-	round       int
-	entries     map[uint64]*frame.FrameDescriptionEntry // by their address
+	identity identity
+	frames   frameTable
+	dynamic  uint64 // the address of its dynamic section
+
+	unloaded         bool
+	listed, verified int // the last rounds in which it was on the linker's list, and had its identity
 }
+
+func (l *Library) contains(addr uint64) bool { return l.Start <= addr && addr < l.End }
 
 // Libraries follows the dynamic linker's list. It is not safe for concurrent use.
 type Libraries struct {
+	from    memory.Reader
 	mem     *memory.View
 	rDebug  uint64
 	program string
-	loaded  map[link]*Library
-	round   int
-	fresh   bool
+
+	loaded           []*Library
+	closed           []closedRange
+	round, refreshed int
+	text, symbols    []byte // buffers
 }
 
-// link is the public part of the dynamic linker's struct link_map.
-type link struct {
-	bias, dynamic uint64
-	path          string
+// closedRange is where a library was until recently.
+type closedRange struct {
+	start, end uint64
+	round      int // in which it was found to be gone
 }
 
 // NewLibraries reads the list at the dynamic linker's _r_debug. program is the executable's path.
 func NewLibraries(from memory.Reader, rDebug uint64, program string) *Libraries {
-	return &Libraries{mem: memory.NewView(from), rDebug: rDebug, program: program, loaded: map[link]*Library{}}
+	return &Libraries{from: from, mem: memory.NewView(from), rDebug: rDebug, program: program, round: 1}
 }
 
-// NextRound says that libraries may have come or gone.
-func (ls *Libraries) NextRound() { ls.fresh = false }
+// NextRound says that libraries may have come or gone. A round must begin after the samples that it
+// serves were taken.
+func (ls *Libraries) NextRound() {
+	ls.round++
+	// A sample from before a library was found to be gone is read in that round, or in the next.
+	ls.closed = slices.DeleteFunc(ls.closed, func(c closedRange) bool { return c.round+1 < ls.round })
+}
 
 // Has reports whether l is still loaded.
 func (ls *Libraries) Has(l *Library) bool {
+	if l.Permanent {
+		return true
+	}
 	ls.refresh()
-	return !l.Unloaded
+	// Another build of a library can have the same path, and be loaded at the same address.
+	if !l.unloaded && l.verified != ls.round {
+		l.verified = ls.round
+		if !l.identity.isLoaded(ls.mem) {
+			ls.drop(l)
+			ls.refreshed = 0
+		}
+	}
+	return !l.unloaded
 }
 
 // Find returns the library that addr is in, or nil.
 func (ls *Libraries) Find(addr uint64) *Library {
 	ls.refresh()
-	for _, l := range ls.loaded {
-		if l != nil && l.Start <= addr && addr < l.End {
-			return l
-		}
+	i := slices.IndexFunc(ls.loaded, func(l *Library) bool { return l.contains(addr) })
+	if i < 0 {
+		return nil
 	}
-	return nil
+	if l := ls.loaded[i]; ls.Has(l) {
+		return l
+	}
+	return ls.Find(addr) // the library that has replaced it, which counts as verified
+}
+
+// WasClosed reports whether a sample of this round may have found a library at addr that is gone by now.
+// Call it after Find.
+func (ls *Libraries) WasClosed(addr uint64) bool {
+	return slices.ContainsFunc(ls.closed, func(c closedRange) bool { return c.start <= addr && addr < c.end })
+}
+
+func (ls *Libraries) drop(l *Library) {
+	l.unloaded, l.frames = true, frameTable{}
+	ls.closed = append(ls.closed, closedRange{l.Start, l.End, ls.round})
+	ls.loaded = slices.DeleteFunc(ls.loaded, func(other *Library) bool { return other == l })
 }
 
 // refresh takes no lock, so it can meet a list that is changing. It then keeps what it has.
 func (ls *Libraries) refresh() {
-	if ls.fresh {
+	if ls.refreshed == ls.round {
 		return
 	}
-	ls.fresh = true
-	ls.round++
-	const maxLibraries = 1 << 14
-	for at, n := ls.mem.Word(ls.rDebug+8), 0; at != 0 && n < maxLibraries; at, n = ls.mem.Word(at+24), n+1 {
-		key := link{ls.mem.Word(at), ls.mem.Word(at + 16), ls.mem.CString(ls.mem.Word(at + 8))}
-		if ls.mem.Err() != nil {
+	ls.refreshed = ls.round
+	// From version 2, each struct r_debug leads to that of another namespace, which dlmopen has made.
+	const listOffset, nextOffset, maxNamespaces = 8, 40, 16
+	for at, n := ls.rDebug, 0; at != 0 && n < maxNamespaces; n++ {
+		if !ls.readList(ls.mem.Word(at + listOffset)) {
 			return
 		}
-		if ls.loaded[key] == nil {
-			ls.loaded[key] = ls.read(key)
+		if ls.mem.Uint(at, 4) < 2 {
+			break
 		}
-		if l := ls.loaded[key]; l != nil {
-			l.round = ls.round
-		}
+		at = ls.mem.Word(at + nextOffset)
 	}
 	if ls.mem.Err() != nil {
 		return
 	}
-	for key, l := range ls.loaded {
-		if l == nil || l.round != ls.round {
-			delete(ls.loaded, key)
-			if l != nil {
-				l.Unloaded = true
-			}
+	for i := len(ls.loaded) - 1; i >= 0; i-- {
+		if l := ls.loaded[i]; l.listed != ls.round && !l.Permanent {
+			ls.drop(l)
 		}
 	}
 }
 
-func (ls *Libraries) read(key link) *Library {
-	const headSize, fixedBase = 2048, 0x400000 // the linker's address for a program that is not relocatable
-	l := &Library{Path: key.path, Bias: key.bias, Start: key.bias, dynamic: key.dynamic}
-	if l.Path == "" {
-		l.Path = ls.program
+// readList follows a list of struct link_map, which begins with a bias, a path, a dynamic section and the next.
+func (ls *Libraries) readList(at uint64) (whole bool) {
+	const maxLibraries = 1 << 14
+	for n := 0; at != 0 && n < maxLibraries; n++ {
+		link := ls.mem.Borrow(at, 32)
+		word := func(i int) uint64 { return binary.LittleEndian.Uint64(link[8*i:]) }
+		bias, dynamic := word(0), word(2)
+		ls.text, at = ls.mem.AppendCString(ls.text[:0], word(1)), word(3)
+		if ls.mem.Err() != nil {
+			return false
+		}
+		if len(ls.text) == 0 {
+			ls.text = append(ls.text, ls.program...)
+		}
+		ls.list(bias, dynamic, ls.text, n)
 	}
-	if l.Start == 0 {
-		l.Start = fixedBase
-	}
-	l.head = ls.mem.Bytes(l.Start, headSize)
-	var header elf.Header64
-	_, err := binary.Decode(l.head, binary.LittleEndian, &header)
-	if ls.mem.Err() != nil || err != nil || !bytes.HasPrefix(l.head, []byte(elf.ELFMAG)) || header.Phoff >= headSize {
-		return nil
-	}
-	segments := make([]elf.Prog64, header.Phnum)
-	if _, err := binary.Decode(l.head[header.Phoff:], binary.LittleEndian, segments); err != nil {
-		return nil
-	}
-	for _, s := range segments {
-		switch elf.ProgType(s.Type) {
-		case elf.PT_LOAD:
-			if s.Off == 0 {
-				l.head = l.head[:min(s.Filesz, headSize)]
-			}
-			l.End = max(l.End, l.Bias+s.Vaddr+s.Memsz)
-		case elf.PT_GNU_EH_FRAME:
-			l.frameHeader = l.Bias + s.Vaddr
+	return ls.mem.Err() == nil
+}
+
+// list notes a library of the linker's list. As a rule, it has the same position as in the last round.
+func (ls *Libraries) list(bias, dynamic uint64, path []byte, position int) {
+	for i := range ls.loaded {
+		if l := ls.loaded[(position+i)%len(ls.loaded)]; l.dynamic == dynamic && l.Bias == bias && l.Path == string(path) {
+			l.listed = ls.round
+			return
 		}
 	}
-	return l
+	l := &Library{Path: string(path), Bias: bias, dynamic: dynamic, listed: ls.round, verified: ls.round}
+	name := filepath.Base(l.Path)
+	l.Permanent = name == "libjvm.so" || strings.HasPrefix(name, "libc.so") && ls.isFirst(name)
+	if ls.readHeaders(l) {
+		ls.loaded = append(ls.loaded, l)
+	}
+}
+
+// isFirst is false of the copy of a library in another namespace.
+func (ls *Libraries) isFirst(name string) bool {
+	return !slices.ContainsFunc(ls.loaded, func(l *Library) bool { return filepath.Base(l.Path) == name })
 }

@@ -1,16 +1,14 @@
 package native
 
 import (
-	"bufio"
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
 	"io"
+	"math/bits"
 	"os"
 	"slices"
-
-	"github.com/ianlancetaylor/demangle"
 
 	"jprof/internal/shared/descriptors"
 	"jprof/internal/unwind/memory"
@@ -22,65 +20,125 @@ type Symbol struct {
 	Linkage string
 }
 
+// symbolTable is an ELF symbol table and its names, in a file or in memory.
+type symbolTable struct{ entries, names *io.SectionReader }
+
+// FileMapper is a memory.Reader that can reach the file of a loaded library without its path.
+type FileMapper interface {
+	// MapFile maps the first size bytes of the file whose ELF header is loaded at start. It gives their
+	// address and a function that unmaps them, or 0.
+	MapFile(start, size uint64) (addr uint64, unmap func())
+}
+
 // Symbols names the functions at sorted addresses of l. An address without one gets a zero Symbol.
 // The tables are read once through and not kept.
 func (ls *Libraries) Symbols(l *Library, addrs []uint64) []Symbol {
 	found := make([]Symbol, len(addrs))
-	if !l.fromFile(addrs, found) && !l.fromDebugFile(addrs, found) && ls.Has(l) {
-		ls.fromMemory(l, addrs, found)
-	}
+	ls.withSymbols(l, func(table symbolTable) { ls.match(table, l.Bias, addrs, found) })
 	for i, s := range found {
-		// A compiler appends a suffix such as .part.0 or .cold to the pieces of a function.
-		found[i].Name = demangle.Filter(s.Linkage, demangle.NoParams, demangle.NoClones, demangle.NoTemplateParams)
+		found[i].Name = readable(s.Linkage)
 	}
 	return found
 }
 
-// fromFile fails if the file has been deleted or replaced since it was loaded.
-func (l *Library) fromFile(addrs []uint64, found []Symbol) (ok bool) {
-	_ = descriptors.Read(l.Path, func(file *os.File) {
-		head := make([]byte, len(l.head))
-		_, err := file.ReadAt(head, 0)
-		ok = err == nil && bytes.Equal(head, l.head) && l.fromTable(file, addrs, found)
+// Variable gives the address of a variable in l's symbol table, or 0.
+func (ls *Libraries) Variable(l *Library, linkage string) (addr uint64) {
+	ls.withSymbols(l, func(table symbolTable) {
+		offsets := findName(table.names, linkage)
+		for entries := range ls.chunks(table) {
+			for ; len(entries) >= elf.Sym64Size; entries = entries[elf.Sym64Size:] {
+				if elf.ST_TYPE(entries[4]) == elf.STT_OBJECT && slices.Contains(offsets, binary.LittleEndian.Uint32(entries)) {
+					addr = l.Bias + binary.LittleEndian.Uint64(entries[8:])
+				}
+			}
+		}
 	})
-	return ok
+	return addr
 }
 
-// fromDebugFile reads the symbols that a distribution has moved into a package of their own.
-func (l *Library) fromDebugFile(addrs []uint64, found []Symbol) (ok bool) {
-	const note = "\x04\x00\x00\x00\x14\x00\x00\x00\x03\x00\x00\x00GNU\x00" // a build id of 20 bytes follows
-	_, id, _ := bytes.Cut(l.head, []byte(note))
-	if len(id) < 20 {
-		return false
+// findName gives the offsets at which a string table has a name.
+func findName(names io.ReaderAt, name string) (offsets []uint32) {
+	wanted, buffer := []byte(name+"\x00"), make([]byte, 64<<10)
+	for at := 0; ; {
+		n, _ := names.ReadAt(buffer, int64(at))
+		if i := bytes.Index(buffer[:n], wanted); i >= 0 {
+			offsets, at = append(offsets, uint32(at+i)), at+i+len(wanted)
+		} else if n < len(buffer) {
+			return offsets
+		} else {
+			at += n - len(wanted)
+		}
 	}
-	path := fmt.Sprintf("/usr/lib/debug/.build-id/%x/%x.debug", id[:1], id[1:20])
-	_ = descriptors.Read(path, func(file *os.File) { ok = l.fromTable(file, addrs, found) })
-	return ok
 }
 
-func (l *Library) fromTable(file io.ReaderAt, addrs []uint64, found []Symbol) bool {
+// withSymbols calls use with the fullest symbol table that l has, if any.
+func (ls *Libraries) withSymbols(l *Library, use func(symbolTable)) {
+	var sameFile, done bool
+	_ = descriptors.Read(l.Path, func(file *os.File) {
+		sameFile = l.identity.isIn(file)
+		done = sameFile && withFullTable(file, use)
+	})
+	// A distribution moves the full table into a package of its own.
+	if id := l.identity.buildID; !done && len(id) > 1 {
+		path := fmt.Sprintf("/usr/lib/debug/.build-id/%x/%x.debug", id[:1], id[1:])
+		_ = descriptors.Read(path, func(file *os.File) { done = withFullTable(file, use) })
+	}
+	if done || l.unloaded || !l.identity.isLoaded(ls.mem) {
+		return
+	}
+	// Many programs unpack a library, load it and delete it.
+	if !sameFile && ls.withMappedFile(l, use) {
+		return
+	}
+	if table, ok := ls.exported(l); ok {
+		use(table)
+	}
+}
+
+func withFullTable(file io.ReaderAt, use func(symbolTable)) bool {
 	object, err := elf.NewFile(file)
 	if err != nil {
 		return false
 	}
 	table := object.SectionByType(elf.SHT_SYMTAB)
-	if table == nil || int(table.Link) >= len(object.Sections) || object.Sections[table.Link].ReaderAt == nil {
+	if table == nil || int(table.Link) >= len(object.Sections) {
 		return false
 	}
-	l.match(table.Open(), object.Sections[table.Link], addrs, found)
+	open := func(s *elf.Section) *io.SectionReader {
+		return io.NewSectionReader(file, int64(s.Offset), int64(s.FileSize))
+	}
+	use(symbolTable{open(table), open(object.Sections[table.Link])})
 	return true
 }
 
-// fromMemory reads the exported symbols, which serves the vDSO, stripped libraries, and those that a
-// program unpacks, loads and deletes.
-func (ls *Libraries) fromMemory(l *Library, addrs []uint64, found []Symbol) {
-	tags := ls.dynamicTags(l)
-	table := l.absolute(tags[elf.DT_SYMTAB])
-	size := ls.exportCount(l.absolute(tags[elf.DT_HASH]), l.absolute(tags[elf.DT_GNU_HASH])) * elf.Sym64Size
-	if ls.mem.Err() == nil && table != 0 && size < l.End-l.Start {
-		l.match(bytes.NewReader(ls.mem.Bytes(table, int(size))), loadedStrings{ls.mem, l.absolute(tags[elf.DT_STRTAB])}, addrs, found)
+func (ls *Libraries) withMappedFile(l *Library, use func(symbolTable)) bool {
+	mapper, ok := ls.from.(FileMapper)
+	if !ok {
+		return false
 	}
-	_ = ls.mem.Err()
+	// Linkers put the section headers after the symbols.
+	const sectionSize = 64
+	header := ls.mem.Bytes(l.Start, 64)
+	size := binary.LittleEndian.Uint64(header[40:]) + sectionSize*uint64(binary.LittleEndian.Uint16(header[60:]))
+	if ls.mem.Err() != nil || size == 0 {
+		return false
+	}
+	addr, unmap := mapper.MapFile(l.Start, size)
+	if addr == 0 {
+		return false
+	}
+	defer unmap()
+	file := ls.section(addr, size)
+	return l.identity.isIn(file) && withFullTable(file, use)
+}
+
+// exported is the table that the dynamic linker uses. It is all that the vDSO and a stripped library have.
+func (ls *Libraries) exported(l *Library) (symbolTable, bool) {
+	tags := ls.dynamicTags(l)
+	entries, names := l.absolute(tags[elf.DT_SYMTAB]), l.absolute(tags[elf.DT_STRTAB])
+	size := ls.exportCount(l.absolute(tags[elf.DT_HASH]), l.absolute(tags[elf.DT_GNU_HASH])) * elf.Sym64Size
+	ok := ls.mem.Err() == nil && entries != 0 && size < l.End-l.Start
+	return symbolTable{ls.section(entries, size), ls.section(names, tags[elf.DT_STRSZ])}, ok
 }
 
 // exportCount takes the length of the symbol table from a hash table, since nothing else gives it.
@@ -101,39 +159,105 @@ func (ls *Libraries) exportCount(oldHash, hash uint64) uint64 {
 	return last + 1
 }
 
-// loadedStrings is a string table in memory.
-type loadedStrings struct {
-	mem  *memory.View
-	addr uint64
+func (ls *Libraries) section(addr, size uint64) *io.SectionReader {
+	return io.NewSectionReader(addressSpace{ls.from}, int64(addr), int64(size))
 }
 
-func (s loadedStrings) ReadAt(p []byte, offset int64) (int, error) {
-	return copy(p, s.mem.CString(s.addr+uint64(offset))), io.EOF
+// addressSpace takes an offset for an address.
+type addressSpace struct{ memory.Reader }
+
+func (a addressSpace) ReadAt(p []byte, addr int64) (int, error) {
+	if err := a.Read(uint64(addr), p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// chunks yields a table's entries, many at a time.
+func (ls *Libraries) chunks(table symbolTable) func(yield func(entries []byte) bool) {
+	if ls.symbols == nil {
+		ls.symbols = make([]byte, 2048*elf.Sym64Size)
+	}
+	return func(yield func([]byte) bool) {
+		for at := int64(0); ; at += int64(len(ls.symbols)) {
+			if n, _ := table.entries.ReadAt(ls.symbols, at); !yield(ls.symbols[:n]) || n < len(ls.symbols) {
+				return
+			}
+		}
+	}
 }
 
 // match gives each address the shortest name among the functions that cover it: aliases such as
 // __libc_read and __read stand beside read.
-func (l *Library) match(table io.Reader, names io.ReaderAt, addrs []uint64, found []Symbol) {
-	in, entry, text := bufio.NewReaderSize(table, 1<<16), make([]byte, elf.Sym64Size), make([]byte, 4096)
-	for {
-		if _, err := io.ReadFull(in, entry); err != nil {
-			return
-		}
-		start, size := l.Bias+binary.LittleEndian.Uint64(entry[8:]), binary.LittleEndian.Uint64(entry[16:])
-		if elf.ST_TYPE(entry[4]) != elf.STT_FUNC || start == l.Bias {
-			continue
-		}
-		name := ""
-		for i, _ := slices.BinarySearch(addrs, start); i < len(addrs) && addrs[i] < start+max(size, 1); i++ {
-			if name == "" {
-				n, _ := names.ReadAt(text, int64(binary.LittleEndian.Uint32(entry)))
-				whole, _, _ := bytes.Cut(text[:n], []byte{0})
-				unversioned, _, _ := bytes.Cut(whole, []byte("@"))
-				name = string(unversioned)
+func (ls *Libraries) match(table symbolTable, bias uint64, addrs []uint64, found []Symbol) {
+	if len(addrs) == 0 {
+		return
+	}
+	wanted := newAddressSet(addrs)
+	for entries := range ls.chunks(table) {
+		for ; len(entries) >= elf.Sym64Size; entries = entries[elf.Sym64Size:] {
+			start := bias + binary.LittleEndian.Uint64(entries[8:])
+			end := start + max(binary.LittleEndian.Uint64(entries[16:]), 1)
+			i := wanted.near(start)
+			if i == len(addrs) || addrs[i] >= end || !isFunction(entries) {
+				continue
 			}
-			if old := found[i].Linkage; name != "" && (old == "" || len(name) < len(old)) {
-				found[i] = Symbol{Linkage: name}
+			name := ""
+			for ; i < len(addrs) && addrs[i] < end; i++ {
+				if addrs[i] < start {
+					continue
+				}
+				if name == "" {
+					name = ls.name(table, binary.LittleEndian.Uint32(entries))
+				}
+				if old := found[i].Linkage; name != "" && (old == "" || len(name) < len(old)) {
+					found[i].Linkage = name
+				}
 			}
 		}
 	}
+}
+
+func isFunction(entry []byte) bool {
+	return elf.ST_TYPE(entry[4]) == elf.STT_FUNC && elf.SectionIndex(binary.LittleEndian.Uint16(entry[6:])) != elf.SHN_UNDEF
+}
+
+// name reads a symbol's name, without its version.
+func (ls *Libraries) name(table symbolTable, offset uint32) string {
+	var text []byte
+	for _, most := range [...]int{256, 4096} {
+		ls.text = slices.Grow(ls.text[:0], most)
+		n, _ := table.names.ReadAt(ls.text[:most], int64(offset))
+		var ended bool
+		if text, _, ended = bytes.Cut(ls.text[:n], []byte{0}); ended {
+			break
+		}
+	}
+	text, _, _ = bytes.Cut(text, []byte("@"))
+	return string(text)
+}
+
+// addressSet searches sorted addresses with one array access. libjvm has 70,000 symbols to look up.
+type addressSet struct {
+	lowest uint64
+	shift  int
+	first  []uint32 // for each range of 1<<shift bytes from lowest, the first address that is not before it
+}
+
+func newAddressSet(addrs []uint64) addressSet {
+	const rangeBits = 12
+	s := addressSet{lowest: addrs[0], shift: max(bits.Len64(addrs[len(addrs)-1]-addrs[0])-rangeBits, 0)}
+	s.first = make([]uint32, 0, 1<<rangeBits+1)
+	for i, addr := range addrs {
+		for uint64(len(s.first)) <= (addr-s.lowest)>>s.shift {
+			s.first = append(s.first, uint32(i))
+		}
+	}
+	s.first = append(s.first, uint32(len(addrs)))
+	return s
+}
+
+// near gives an index at or shortly before that of the first address that is not below addr.
+func (s *addressSet) near(addr uint64) int {
+	return int(s.first[min((max(addr, s.lowest)-s.lowest)>>s.shift, uint64(len(s.first)-1))])
 }
