@@ -23,41 +23,42 @@ import (
 	"jprof/stacktrace"
 )
 
-// checker traces each sample again with a tracer of its own, and prints "agree" or "differ" for each
+// checker unwinds each sample again with an unwinder of its own, and prints "agree" or "differ" for each
 // comparison. The hooks are:
 //
-//   - full: an incremental trace against a full one
+//   - full: an incremental walk against a full one
 //   - oracle: the Java frames of a suspended thread against JVMTI's; needs engine=safepoint
 //   - save=FILE: no comparison, but some samples of the main thread and of virtual ones go to a file for replay
 //   - saveall=FILE: the same for the first 2,500 samples of all threads, for benchmarks
 type checker struct {
 	capture.Reader
-	process replay.Process
-	stubs   jvmti.Stubs
-	tracer  *replay.Tracer
-	traces  map[int]*stacktrace.Trace
-	main    int
-	saved   replay.Saved
-	seen    int      // the samples that could have been saved
-	oracle  sync.Map // an answer, by the weight that marks its sample
+	process   replay.Process
+	stubs     jvmti.Stubs
+	unwinder  *replay.Unwinder
+	histories map[int]*stacktrace.History
+	main      int
+	saved     replay.Saved
+	seen      int      // the samples that could have been saved
+	oracle    sync.Map // an answer, by the weight that marks its sample
 }
 
-// answer is JVMTI's frames of a thread that waits until its sample has been traced.
+// answer is JVMTI's frames of a thread that waits until its sample has been unwound.
 type answer struct {
-	want   []string
-	traced chan struct{}
+	want    []string
+	unwound chan struct{}
 }
 
 func init() {
 	if hook != "full" && hook != "oracle" && hook != "save" && hook != "saveall" {
 		return
 	}
-	c := &checker{process: replay.Process{Symbols: map[string]uint64{}, LinkList: shim.LinkList()}, traces: map[int]*stacktrace.Trace{}}
+	c := &checker{process: replay.Process{Symbols: map[string]uint64{}, LinkList: shim.LinkList()}, histories: map[int]*stacktrace.History{}}
 	session.Intercept = func(r capture.Reader) capture.Reader {
-		if c.Reader = r; c.tracer == nil {
-			c.tracer = must(c.process.NewTracer(shim.Memory{}, jvmti.Symbol))
+		c.Reader = r
+		if c.unwinder == nil {
+			c.unwinder = must(c.process.NewUnwinder(shim.Memory{}, jvmti.Symbol))
 			if hook == "oracle" {
-				shim.Go(c.consult)
+				shim.Go(c.askJVMTI)
 			}
 		}
 		return c
@@ -74,8 +75,8 @@ func must[T any](value T, err error) T {
 func (c *checker) NextRound() {
 	stubs := c.stubs.New()
 	c.process.Stubs = append(c.process.Stubs, stubs...)
-	c.tracer.VM.AddStubs(stubs)
-	c.tracer.NextRound()
+	c.unwinder.VM.AddStubs(stubs)
+	c.unwinder.NextRound()
 	c.Reader.NextRound()
 }
 
@@ -87,19 +88,20 @@ func (c *checker) Thread(slot int, kind, name string) {
 }
 
 func (c *checker) Sample(s *sample.Record) {
-	if c.Reader.Sample(s); s.Marker != "" || s.Event != sample.CPU {
+	c.Reader.Sample(s)
+	if s.Marker != "" || s.Event != sample.CPU {
 		return
 	}
-	if c.traces[s.Slot] == nil {
-		c.traces[s.Slot] = &stacktrace.Trace{}
+	if c.histories[s.Slot] == nil {
+		c.histories[s.Slot] = &stacktrace.History{}
 	}
-	leaf := c.tracer.Trace(&s.Sample, c.traces[s.Slot]).Leaf
+	leaf := c.unwinder.Unwind(&s.Sample, c.histories[s.Slot]).Leaf
 	switch expected, marked := c.oracle.LoadAndDelete(time.Duration(s.Weight)); {
 	case hook == "full":
-		compare(c.tracer.Stack(leaf, false), c.tracer.Stack(c.tracer.Trace(&s.Sample, &stacktrace.Trace{}).Leaf, false))
+		compare(c.unwinder.Stack(leaf, false), c.unwinder.Stack(c.unwinder.Unwind(&s.Sample, &stacktrace.History{}).Leaf, false))
 	case marked:
-		close(expected.(answer).traced)
-		compare(c.tracer.Stack(leaf, true), expected.(answer).want)
+		close(expected.(answer).unwound)
+		compare(c.unwinder.Stack(leaf, true), expected.(answer).want)
 	case hook == "save" && (s.Slot == c.main || s.Mounted != 0):
 		c.save(s, 1200, 400) // the program warms up first
 	case hook == "saveall":
@@ -126,8 +128,8 @@ func (c *checker) save(s *sample.Record, skipped, kept int) {
 	}
 }
 
-// consult suspends the main thread again and again, and takes its stack both ways.
-func (c *checker) consult() {
+// askJVMTI suspends the main thread again and again, and takes its stack both ways.
+func (c *checker) askJVMTI() {
 	runtime.LockOSThread()
 	env := must(jvmti.Attach())
 	for _, capability := range []jvmti.Capability{jvmti.CanSuspend, jvmti.CanGetSourceFileName, jvmti.CanGetLineNumbers} {
@@ -143,16 +145,17 @@ func (c *checker) consult() {
 		}
 		// JVMTI's walk comes first: on JDK 8 and 11, only that waits for the thread to stop.
 		trace, _ := env.Trace(thread, buffer)
-		a := answer{traced: make(chan struct{})}
+		a := answer{unwound: make(chan struct{})}
 		for _, f := range trace {
 			function, lines, _ := env.Method(f.Method)
 			a.want = append(a.want, replay.Describe(function, frames.LineAt(lines, int(max(f.BCI, 0)))))
 		}
 		// With so many safepoints, their sweeper would free the code of a thread that had gone on.
-		if c.oracle.Store(mark, a); len(trace) > 0 && slot.Copy(mark) {
+		c.oracle.Store(mark, a)
+		if len(trace) > 0 && slot.Copy(mark) {
 			capture.Wake()
 			select {
-			case <-a.traced:
+			case <-a.unwound:
 			case <-time.After(time.Second): // the recording has ended
 			}
 		}

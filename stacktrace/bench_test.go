@@ -56,16 +56,16 @@ func threadCPU() time.Duration {
 func BenchmarkReplay(b *testing.B) {
 	const batch = 100
 	s, other := benchmarked(b), make([]byte, 128<<20)
-	pass := func(tracer *replay.Tracer, cold bool) (spent time.Duration) {
-		previous := make([]stacktrace.Trace, slices.Max(s.Threads)+1)
+	pass := func(unwinder *replay.Unwinder, cold bool) (spent time.Duration) {
+		previous := make([]stacktrace.History, slices.Max(s.Threads)+1)
 		for first := 0; first < len(s.Samples); first += batch {
 			for i := 0; cold && i < len(other); i += memory.LineSize {
 				other[i]++
 			}
 			start := threadCPU()
-			tracer.NextRound()
+			unwinder.NextRound()
 			for i := first; i < min(first+batch, len(s.Samples)); i++ {
-				tracer.Trace(&s.Samples[i], &previous[s.Threads[i]])
+				unwinder.Unwind(&s.Samples[i], &previous[s.Threads[i]])
 			}
 			spent += threadCPU() - start
 		}
@@ -80,15 +80,15 @@ func BenchmarkReplay(b *testing.B) {
 			defer runtime.UnlockOSThread()
 			b.ReportAllocs()
 			var spent []time.Duration
-			tracer := open(b, s, shim.Memory{})
-			pass(tracer, false)
+			unwinder := open(b, s, shim.Memory{})
+			pass(unwinder, false)
 			for b.Loop() {
 				if !mode.known {
 					b.StopTimer()
-					tracer = open(b, s, shim.Memory{})
+					unwinder = open(b, s, shim.Memory{})
 					b.StartTimer()
 				}
-				spent = append(spent, pass(tracer, mode.cold))
+				spent = append(spent, pass(unwinder, mode.cold))
 			}
 			slices.Sort(spent)
 			b.ReportMetric(0, "ns/op")

@@ -9,19 +9,19 @@ import (
 )
 
 // returningTo is the frame that a return to pc would continue with the stack pointer at sp.
-func returningTo(pc, sp, fpAt uint64, how arrival) cursor {
-	return cursor{pc: pc, sp: sp, usp: sp, fpAt: fpAt, arrival: how}
+func returningTo(pc, sp, fpAt uint64, how arrival) frameState {
+	return frameState{pc: pc, sp: sp, usp: sp, fpAt: fpAt, arrival: how}
 }
 
 // through offers the caller whose return address is in slot, if that is an address of generated code.
-func (t *Tracer) through(yield func(cursor) bool, slot, fpAt uint64, how arrival) bool {
-	pc, _ := t.peek(slot)
-	return !t.vm.InCode(pc) || yield(t.classified(returningTo(pc, slot+8, fpAt, how)))
+func (u *Unwinder) through(yield func(frameState) bool, slot, fpAt uint64, how arrival) bool {
+	pc, _ := u.peek(slot)
+	return !u.vm.InCode(pc) || yield(u.classified(returningTo(pc, slot+8, fpAt, how)))
 }
 
 // classified settles the arrival at an interpreted caller: what a stub returns to is a whole frame.
-func (t *Tracer) classified(c cursor) cursor {
-	if t.vm.InInterpreter(c.pc) && c.arrival == fromLeaf && !t.isUnbuilt(spot{pc: c.pc, sp: c.sp, fpAt: c.fpAt}) {
+func (u *Unwinder) classified(c frameState) frameState {
+	if u.vm.InInterpreter(c.pc) && c.arrival == fromLeaf && !u.isUnbuilt(machineState{pc: c.pc, sp: c.sp, fpAt: c.fpAt}) {
 		c.arrival = fromJava
 	}
 	return c
@@ -29,22 +29,22 @@ func (t *Tracer) classified(c cursor) cursor {
 
 // compiledCallers lists where the caller of a compiled method may be, the likeliest first. Whole
 // frames are aligned to 16 bytes, which tells a bare return address from one.
-func (t *Tracer) compiledCallers(s *site, at spot) iter.Seq[cursor] {
-	return func(yield func(cursor) bool) {
+func (u *Unwinder) compiledCallers(s *site, at machineState) iter.Seq[frameState] {
+	return func(yield func(frameState) bool) {
 		const maxPushed = 16 * 8
-		b, code := s.blob, t.code(at.pc, 8)
+		b, code := s.blob, u.code(at.pc, 8)
 		grows, growing := spChange(code, subSP)
 		onlyFP := code[0] == opPopFP || setsFP(code) || growing && grows+16 == b.FrameSize && at.pc-b.Entry < 128
 		unsavedFP := bytes.HasPrefix(code, saveFPNear) || bytes.HasPrefix(code, saveFPFar)
 		popped := popsAhead(code)
 		slot := at.sp + b.FrameSize - 8
 		switch {
-		case at.sp%16 != 0 && !t.through(yield, at.sp, at.fpAt, fromJava),
-			onlyFP && !t.through(yield, at.sp+8, at.sp, fromJava),
-			unsavedFP && !t.through(yield, slot, at.fpAt, fromJava):
+		case at.sp%16 != 0 && !u.through(yield, at.sp, at.fpAt, fromJava),
+			onlyFP && !u.through(yield, at.sp+8, at.sp, fromJava),
+			unsavedFP && !u.through(yield, slot, at.fpAt, fromJava):
 			return
 		case b.FrameSize == 0: // a method-handle intrinsic pops its last argument from under the return address
-			_ = t.through(yield, at.sp, at.fpAt, fromJava) && yield(returningTo(t.register(at, regRAX), at.sp, at.fpAt, fromJava))
+			_ = u.through(yield, at.sp, at.fpAt, fromJava) && yield(returningTo(u.register(at, regRAX), at.sp, at.fpAt, fromJava))
 			return
 		}
 		// The prologue is no spill, and that of an OSR method can be anywhere.
@@ -56,32 +56,33 @@ func (t *Tracer) compiledCallers(s *site, at spot) iter.Seq[cursor] {
 		}
 		spilled := uint64(s.spilled)
 		if !s.spillKnown {
-			spilled = t.spilled(body, at.pc)
-			s.spilled, s.spillKnown = uint16(spilled), spilled < 1<<16 && !t.blind
+			spilled = u.spilled(body, at.pc)
+			s.spilled, s.spillKnown = uint16(spilled), spilled < 1<<16 && !u.unreadable
 		}
 		spilled += popped
-		if top, _ := t.peek(at.sp); top%16 == 0 && slices.Contains([]uint64{8, 24, 40}, top-at.sp) {
+		if top, _ := u.peek(at.sp); top%16 == 0 && slices.Contains([]uint64{8, 24, 40}, top-at.sp) {
 			spilled = top - at.sp // String.indexOf has pushed the frame's stack pointer, over up to two copies
 		}
 		for _, from := range [...]uint64{slot + spilled, slot} {
-			if from += (from + 8) % 16; !t.nearest(yield, from, from+maxPushed, 16, below) {
+			from += (from + 8) % 16
+			if !u.nearest(yield, from, from+maxPushed, 16, below) {
 				return
 			}
 		}
-		if fp, _ := t.peek(at.fpAt); b.Kind == hotspot.WrapperBlob {
-			t.through(yield, fp+8, fp, fromJava)
+		if fp, _ := u.peek(at.fpAt); b.Kind == hotspot.WrapperBlob {
+			u.through(yield, fp+8, fp, fromJava)
 		}
 	}
 }
 
 // spilled finds how far the code from start to pc has left the stack pointer lowered, as a collector's
 // barrier does to save registers around a call.
-func (t *Tracer) spilled(start, pc uint64) (lowered uint64) {
+func (u *Unwinder) spilled(start, pc uint64) (lowered uint64) {
 	const reach, behind = 512, 6
 	if start = max(start, pc-reach); start >= pc {
 		return 0
 	}
-	code := t.code(start-behind, pc-start+behind)
+	code := u.code(start-behind, pc-start+behind)
 	for i := behind; i < len(code)-2; i++ {
 		if op := code[i+2]; op != subSP && op != addSP {
 			continue
@@ -97,57 +98,57 @@ func (t *Tracer) spilled(start, pc uint64) (lowered uint64) {
 
 // nearest offers the first return address in the slots from one to another. It offers no second: if
 // the first one's method has been replaced, that would be its caller's.
-func (t *Tracer) nearest(yield func(cursor) bool, from, to, stride uint64, fpAt func(slot uint64) uint64) bool {
+func (u *Unwinder) nearest(yield func(frameState) bool, from, to, stride uint64, fpAt func(slot uint64) uint64) bool {
 	for slot := from; slot <= to; slot += stride {
-		if pc, _ := t.peek(slot); t.vm.InCode(pc) {
-			return t.through(yield, slot, fpAt(slot), fromJava)
+		if pc, _ := u.peek(slot); u.vm.InCode(pc) {
+			return u.through(yield, slot, fpAt(slot), fromJava)
 		}
 	}
 	return true
 }
 
 // stubCallers lists where the caller of a stub or an adapter may be, the likeliest first.
-func (t *Tracer) stubCallers(s *site, at spot) iter.Seq[cursor] {
-	return func(yield func(cursor) bool) {
+func (u *Unwinder) stubCallers(s *site, at machineState) iter.Seq[frameState] {
+	return func(yield func(frameState) bool) {
 		const maxScan = 48 * 8
 		if s.blob.IsAdapter() {
 			// What else an adapter has on the stack is mostly unwritten, so a search would find old addresses.
 			// Around a call, even its top word is.
-			from := at.sp + t.spilled(s.code, at.pc)
-			_ = (at.registersAt == 0 || t.adapterCallers(yield, at)) && t.patchedCallers(yield, at) &&
-				t.nearest(yield, from, from+8*8, 8, func(uint64) uint64 { return at.fpAt })
+			from := at.sp + u.spilled(s.code, at.pc)
+			_ = (at.registersAt == 0 || u.adapterCallers(yield, at)) && u.patchedCallers(yield, at) &&
+				u.nearest(yield, from, from+8*8, 8, func(uint64) uint64 { return at.fpAt })
 			return
 		}
-		if s.blob.HandlesPolls() && t.code(s.code, 1)[0] == opPushRBX {
-			yield(t.poller(s, at))
+		if s.blob.HandlesPolls() && u.code(s.code, 1)[0] == opPushRBX {
+			yield(u.poller(s, at))
 			return
 		}
 		// The barrier at a method's entry pushes a word before it builds its frame.
-		head, padded := bytes.CutPrefix(t.code(s.code, 16), pushMinusOne)
+		head, padded := bytes.CutPrefix(u.code(s.code, 16), pushMinusOne)
 		linksFP := head[0] == opPushFP && setsFP(head[1:])
-		code := t.code(at.pc-1, 8)
+		code := u.code(at.pc-1, 8)
 		bare := at.pc == s.code || code[1] == opReturn || code[0] == opLeave || code[0] == opPopFP ||
 			!linksFP && s.blob.FrameSize == 0 && at.sp%16 != 0
 		thrown := code[0] == opPopRDX
 		onlyFP := setsFP(code[1:]) || code[1] == opPopFP
-		fp, _ := t.peek(at.fpAt)
+		fp, _ := u.peek(at.fpAt)
 		sized := at.sp + at.sp%16 + s.blob.FrameSize - 8
 		switch {
-		case thrown && !t.thrownCallers(yield, at),
-			bare && !t.stubReturn(yield, at.sp, at.fpAt),
-			onlyFP && !t.through(yield, at.sp+8, at.sp, fromLeaf),
-			padded && fp >= at.sp && !t.through(yield, fp+16, fp, fromLeaf),
-			linksFP && fp >= at.sp && !t.stubReturn(yield, fp+8, fp),
-			s.blob.FrameSize != 0 && !t.through(yield, sized, sized-8, fromLeaf):
+		case thrown && !u.thrownCallers(yield, at),
+			bare && !u.stubReturn(yield, at.sp, at.fpAt),
+			onlyFP && !u.through(yield, at.sp+8, at.sp, fromLeaf),
+			padded && fp >= at.sp && !u.through(yield, fp+16, fp, fromLeaf),
+			linksFP && fp >= at.sp && !u.stubReturn(yield, fp+8, fp),
+			s.blob.FrameSize != 0 && !u.through(yield, sized, sized-8, fromLeaf):
 			return
 		}
 		for slot := at.sp; slot <= at.sp+maxScan; slot += 8 {
-			if slot == fp+8 && !t.through(yield, slot, fp, fromLeaf) ||
-				!t.through(yield, slot, at.fpAt, fromLeaf) || slot > at.sp && !t.through(yield, slot, slot-8, fromLeaf) {
+			if slot == fp+8 && !u.through(yield, slot, fp, fromLeaf) ||
+				!u.through(yield, slot, at.fpAt, fromLeaf) || slot > at.sp && !u.through(yield, slot, slot-8, fromLeaf) {
 				return
 			}
 			// A stub that dispatches an exception has the return address in a register.
-			if slot == at.sp && !t.thrownCallers(yield, at) {
+			if slot == at.sp && !u.thrownCallers(yield, at) {
 				return
 			}
 		}
@@ -156,44 +157,44 @@ func (t *Tracer) stubCallers(s *site, at spot) iter.Seq[cursor] {
 
 // poller is the frame that a trap has sent to the stub s, with no return address. The stub begins with
 // "push rbx; push rbp; mov rbp, rsp", and only later writes that address over the first word.
-func (t *Tracer) poller(s *site, at spot) cursor {
+func (u *Unwinder) poller(s *site, at machineState) frameState {
 	switch pushed := at.pc - s.code; {
 	case pushed <= 2:
-		return returningTo(t.sample.Poll, at.sp+8*pushed, at.fpAt, fromJava)
-	case t.code(at.pc, 1)[0] == opReturn:
-		return returningTo(t.sample.Poll, at.sp+8, at.fpAt, fromJava)
+		return returningTo(u.sample.Poll, at.sp+8*pushed, at.fpAt, fromJava)
+	case u.code(at.pc, 1)[0] == opReturn:
+		return returningTo(u.sample.Poll, at.sp+8, at.fpAt, fromJava)
 	}
-	fp, _ := t.peek(at.fpAt)
-	return returningTo(t.sample.Poll, fp+16, fp, fromJava)
+	fp, _ := u.peek(at.fpAt)
+	return returningTo(u.sample.Poll, fp+16, fp, fromJava)
 }
 
 // stubReturn is through for a slot that is known to hold the return address. That may lead to the
 // VM's own code, which calls some stubs.
-func (t *Tracer) stubReturn(yield func(cursor) bool, slot, fpAt uint64) bool {
-	if pc, _ := t.peek(slot); !t.vm.InCode(pc) && t.followsCall(pc) {
+func (u *Unwinder) stubReturn(yield func(frameState) bool, slot, fpAt uint64) bool {
+	if pc, _ := u.peek(slot); !u.vm.InCode(pc) && u.followsCall(pc) {
 		return yield(returningTo(pc, slot+8, fpAt, fromLeaf))
 	}
-	return t.through(yield, slot, fpAt, fromLeaf)
+	return u.through(yield, slot, fpAt, fromLeaf)
 }
 
 // thrownCallers offers the frame that an exception is being passed to.
-func (t *Tracer) thrownCallers(yield func(cursor) bool, at spot) bool {
-	pc := t.register(at, regRDX)
-	return !t.vm.InCode(pc) || yield(returningTo(pc, at.sp, at.fpAt, fromJava))
+func (u *Unwinder) thrownCallers(yield func(frameState) bool, at machineState) bool {
+	pc := u.register(at, regRDX)
+	return !u.vm.InCode(pc) || yield(returningTo(pc, at.sp, at.fpAt, fromJava))
 }
 
 // adapterCallers serves the code between two methods, which moves the return address through rax
 // and has the caller's own stack pointer in a register.
-func (t *Tracer) adapterCallers(yield func(cursor) bool, at spot) bool {
+func (u *Unwinder) adapterCallers(yield func(frameState) bool, at machineState) bool {
 	const maxExtension = 1 << 20
-	top, _ := t.peek(at.sp)
-	for _, c := range [...]cursor{
+	top, _ := u.peek(at.sp)
+	for _, c := range [...]frameState{
 		returningTo(top, at.sp+8, at.fpAt, fromJava),
-		returningTo(t.register(at, regRAX), at.sp, at.fpAt, fromJava),
+		returningTo(u.register(at, regRAX), at.sp, at.fpAt, fromJava),
 	} {
 		extended := c
-		extended.usp = t.register(at, regSenderSP)
-		if t.vm.InCode(c.pc) && (extended.usp-c.sp < maxExtension && !yield(extended) || !yield(c)) {
+		extended.usp = u.register(at, regSenderSP)
+		if u.vm.InCode(c.pc) && (extended.usp-c.sp < maxExtension && !yield(extended) || !yield(c)) {
 			return false
 		}
 	}
@@ -202,22 +203,22 @@ func (t *Tracer) adapterCallers(yield func(cursor) bool, at spot) bool {
 
 // patchedCallers serves an adapter that has saved the processor's whole state, to have the VM patch
 // its caller. One of the saved registers holds the stack pointer from before, which is just above it.
-func (t *Tracer) patchedCallers(yield func(cursor) bool, at spot) bool {
+func (u *Unwinder) patchedCallers(yield func(frameState) bool, at machineState) bool {
 	const vectors, registers = 4096, 20 * 8
 	for slot := at.sp + 512; slot < at.sp+vectors; slot += 8 {
-		if saved, _ := t.peek(slot); saved-slot < registers && t.savesReturn(slot, saved) {
+		if saved, _ := u.peek(slot); saved-slot < registers && u.savesReturn(slot, saved) {
 			// The frame pointer is callee-saved, so the unwinding of the VM's frames has restored it.
-			return t.through(yield, saved, at.fpAt, fromJava)
+			return u.through(yield, saved, at.fpAt, fromJava)
 		}
 	}
 	return true
 }
 
 // savesReturn reports whether the return address at sp is also among the words from slot up to it.
-func (t *Tracer) savesReturn(slot, sp uint64) bool {
-	pc, _ := t.peek(sp)
-	for ; t.vm.InCode(pc) && slot < sp; slot += 8 {
-		if saved, _ := t.peek(slot); saved == pc {
+func (u *Unwinder) savesReturn(slot, sp uint64) bool {
+	pc, _ := u.peek(sp)
+	for ; u.vm.InCode(pc) && slot < sp; slot += 8 {
+		if saved, _ := u.peek(slot); saved == pc {
 			return true
 		}
 	}
@@ -226,81 +227,82 @@ func (t *Tracer) savesReturn(slot, sp uint64) bool {
 
 // frameStart gives the address at which a method entry has set its frame pointer. An entry that runs
 // an intrinsic never does.
-func (t *Tracer) frameStart(c hotspot.Codelet) uint64 {
-	if i := bytes.Index(t.code(c.Start, c.End-c.Start), enterMethod); i >= 0 {
+func (u *Unwinder) frameStart(c hotspot.Codelet) uint64 {
+	if i := bytes.Index(u.code(c.Start, c.End-c.Start), enterMethod); i >= 0 {
 		return c.Start + uint64(i+len(enterMethod))
 	}
 	return c.End
 }
 
 // isUnbuilt reports whether the interpreter is entering a method whose frame is not whole yet.
-func (t *Tracer) isUnbuilt(at spot) bool {
-	c := t.vm.Codelet(at.pc)
+func (u *Unwinder) isUnbuilt(at machineState) bool {
+	c := u.vm.Codelet(at.pc)
 	if !c.MethodEntry {
 		return false
 	}
-	fp, _ := t.peek(at.fpAt)
-	return at.sp <= fp && fp+uint64(t.vm.BCPSlot()) < at.sp || at.pc < t.frameStart(c)
+	fp, _ := u.peek(at.fpAt)
+	return at.sp <= fp && fp+uint64(u.vm.BCPSlot()) < at.sp || at.pc < u.frameStart(c)
 }
 
 // framelessCallers serves the interpreter between two frames. It gives nil where a whole frame is on
 // top, and otherwise also the method that is being entered, if any.
-func (t *Tracer) framelessCallers(at spot) (callers iter.Seq[cursor], method uint64) {
-	if !t.isUnbuilt(at) {
-		return t.exitCallers(at), 0
+func (u *Unwinder) framelessCallers(at machineState) (callers iter.Seq[frameState], method uint64) {
+	if !u.isUnbuilt(at) {
+		return u.exitCallers(at), 0
 	}
-	codelet := t.vm.Codelet(at.pc)
-	start := t.frameStart(codelet)
-	return func(yield func(cursor) bool) {
-		fp, _ := t.peek(at.fpAt)
-		c := cursor{usp: t.register(at, regSenderSP), arrival: fromJava}
+	codelet := u.vm.Codelet(at.pc)
+	start := u.frameStart(codelet)
+	return func(yield func(frameState) bool) {
+		fp, _ := u.peek(at.fpAt)
+		c := frameState{usp: u.register(at, regSenderSP), arrival: fromJava}
 		switch {
 		case at.pc >= start:
-			if c.sp, c.fpAt = fp+16, fp; at.sp < fp {
-				c.usp, _ = t.peek(fp - 8)
+			c.sp, c.fpAt = fp+16, fp
+			if at.sp < fp {
+				c.usp, _ = u.peek(fp - 8)
 			}
 		case at.pc == start-uint64(len(setFP)):
 			c.sp, c.fpAt = at.sp+16, at.sp
 		default:
 			// An intrinsic, which builds no frame, may have saved registers for a call.
-			if t.adapterCallers(yield, at) && start == codelet.End {
-				t.nearest(yield, at.sp, at.sp+96*8, 8, func(uint64) uint64 { return at.fpAt })
+			if u.adapterCallers(yield, at) && start == codelet.End {
+				u.nearest(yield, at.sp, at.sp+96*8, 8, func(uint64) uint64 { return at.fpAt })
 			}
 			return
 		}
-		c.pc, _ = t.peek(c.sp - 8)
+		c.pc, _ = u.peek(c.sp - 8)
 		yield(c)
-	}, t.register(at, regMethod)
+	}, u.register(at, regMethod)
 }
 
 // exitCallers serves the code from "leave; pop RETURN; mov rsp, SENDER" to the jump that ends it.
-func (t *Tracer) exitCallers(at spot) iter.Seq[cursor] {
+func (u *Unwinder) exitCallers(at machineState) iter.Seq[frameState] {
 	const reach = 128
-	start := max(t.vm.Codelet(at.pc).Start, at.pc-reach)
-	code := t.code(start, at.pc-start+16)
+	start := max(u.vm.Codelet(at.pc).Start, at.pc-reach)
+	code := u.code(start, at.pc-start+16)
 	for i := range slices.Backward(code[:at.pc-start]) {
 		exit, ok := decodeExit(code[i:])
 		if !ok {
 			continue
 		}
 		done := at.pc - start - uint64(i)
-		top, _ := t.peek(at.sp)
-		second, _ := t.peek(at.sp + 8)
-		inRegister := returningTo(t.register(at, exit.address), at.sp, at.fpAt, fromJava)
-		candidates := []cursor{inRegister}
+		top, _ := u.peek(at.sp)
+		second, _ := u.peek(at.sp + 8)
+		inRegister := returningTo(u.register(at, exit.address), at.sp, at.fpAt, fromJava)
+		candidates := []frameState{inRegister}
 		switch {
 		case done < exit.popped:
 			candidates[0] = returningTo(top, at.sp+8, at.fpAt, fromJava)
 			fallthrough
 		case done < exit.length:
-			candidates[0].usp = t.register(at, exit.sender)
+			candidates[0].usp = u.register(at, exit.sender)
 		default:
 			// On the way to an exception handler, the exception and the address are pushed around a call.
 			candidates = append(candidates,
 				returningTo(top, at.sp+16, at.fpAt, fromJava), returningTo(second, at.sp+24, at.fpAt, fromJava),
 				returningTo(inRegister.pc, at.sp+8, at.fpAt, fromJava), returningTo(top, at.sp+8, at.fpAt, fromJava))
 		}
-		return slices.Values(slices.DeleteFunc(candidates, func(c cursor) bool { return !t.vm.InCode(c.pc) }))
+		return slices.Values(slices.DeleteFunc(candidates, func(c frameState) bool { return !u.vm.InCode(c.pc) }))
 	}
 	return nil
 }

@@ -87,18 +87,18 @@ func popsAhead(code []byte) (popped uint64) {
 	}
 }
 
-// code reads up to len(t.text) bytes. They are valid until the next call.
-func (t *Tracer) code(addr, n uint64) []byte {
-	text := t.text[:min(n, uint64(len(t.text)))]
-	if t.vm.Code(addr, text) != nil && t.vm.InCode(addr) {
-		t.blind = true
+// code reads up to len(u.text) bytes. They are valid until the next call.
+func (u *Unwinder) code(addr, n uint64) []byte {
+	text := u.text[:min(n, uint64(len(u.text)))]
+	if u.vm.Code(addr, text) != nil && u.vm.InCode(addr) {
+		u.unreadable = true
 	}
 	return text
 }
 
 // followsCall reports whether the bytes before pc can be a call.
-func (t *Tracer) followsCall(pc uint64) bool {
-	code := t.code(pc-7, 7)
+func (u *Unwinder) followsCall(pc uint64) bool {
+	code := u.code(pc-7, 7)
 	if code[2] == opCall {
 		return true
 	}
@@ -112,9 +112,9 @@ func (t *Tracer) followsCall(pc uint64) bool {
 
 // sameCode compares the code at pc with a sample's copy of it. The VM patches a call's 4-byte target
 // and an entry's first 5 bytes in place; more than that is another method.
-func (t *Tracer) sameCode(pc, sampled uint64) bool {
+func (u *Unwinder) sameCode(pc, sampled uint64) bool {
 	differences := 0
-	for diff := binary.LittleEndian.Uint64(t.code(pc, 8)) ^ sampled; diff != 0; diff >>= 8 {
+	for diff := binary.LittleEndian.Uint64(u.code(pc, 8)) ^ sampled; diff != 0; diff >>= 8 {
 		if diff&0xff != 0 {
 			differences++
 		}

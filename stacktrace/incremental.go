@@ -7,12 +7,12 @@ import (
 	"jprof/internal/unwind/sample"
 )
 
-// Trace is what a thread's next sample can reuse. The zero value is an empty trace.
+// History is a thread's previous walk, which its next sample can reuse. The zero value is empty.
 //
-// A step depends only on its cursor, on the stack words that it reads and on the code that it
+// A step depends only on its frame state, on the stack words that it reads and on the code that it
 // decodes. So if those words and that code are unchanged from some step down to the root, a walk that
-// arrives at that step's cursor would repeat all of them, and can take their tree node instead.
-type Trace struct {
+// arrives at that step's frame state would repeat all of them, and can take their tree node instead.
+type History struct {
 	steps   []step // from the root; steps[i].reads ends its part of reads
 	reads   []read
 	virtual bool
@@ -22,25 +22,25 @@ type Trace struct {
 	base    uint64
 }
 
-// Reset empties the trace.
-func (p *Trace) Reset() { p.steps, p.reads = p.steps[:0], p.reads[:0] }
+// Reset empties the history.
+func (h *History) Reset() { h.steps, h.reads = h.steps[:0], h.reads[:0] }
 
-// check counts the steps from the root that still hold for the sample in hand.
-func (t *Tracer) check(p *Trace) int {
-	if p.folds != t.tree.Folds() || p.base != t.sample.Base {
+// check counts the steps from the root that still hold for the present sample.
+func (u *Unwinder) check(h *History) int {
+	if h.folds != u.tree.Folds() || h.base != u.sample.Base {
 		return 0
 	}
 	same := 0
-	for _, r := range p.reads {
-		if value, ok := t.peek(r.addr); !ok || value != r.value {
+	for _, r := range h.reads {
+		if value, ok := u.peek(r.addr); !ok || value != r.value {
 			break
 		}
 		same++
 	}
-	shared := sort.Search(len(p.steps), func(i int) bool { return p.steps[i].reads > same })
-	if p.round != t.round || t.sample.Epoch != p.epoch {
+	shared := sort.Search(len(h.steps), func(i int) bool { return h.steps[i].reads > same })
+	if h.round != u.round || u.sample.Epoch != h.epoch {
 		for i := range shared {
-			if s := p.steps[i].site; !t.current(s) || !t.trusts(s) {
+			if s := h.steps[i].site; !u.current(s) || !u.trusts(s) {
 				return i
 			}
 		}
@@ -48,33 +48,33 @@ func (t *Tracer) check(p *Trace) int {
 	return shared
 }
 
-// join reports whether the previous trace continues from at. Cursors only move towards the root.
-func (t *Tracer) join(at *cursor) bool {
-	for ; t.shared > 0; t.shared-- {
-		if old := &t.previous.steps[t.shared-1].at; old.sp >= at.sp {
+// join reports whether the previous walk continues from at. Frame states only move towards the root.
+func (u *Unwinder) join(at *frameState) bool {
+	for ; u.shared > 0; u.shared-- {
+		if old := &u.previous.steps[u.shared-1].at; old.sp >= at.sp {
 			if *old != *at {
 				return false
 			}
-			t.joined = t.shared
+			u.joined = u.shared
 			return true
 		}
 	}
 	return false
 }
 
-// remember replaces what p does not share with the walk's own steps, up to the first that was a guess.
-func (t *Tracer) remember(p *Trace) {
-	p.steps = p.steps[:t.joined]
-	p.reads = p.reads[:0]
-	if t.joined > 0 {
-		p.reads = p.reads[:p.steps[t.joined-1].reads]
+// remember replaces what h does not share with the walk's own steps, up to the first that was a guess.
+func (u *Unwinder) remember(h *History) {
+	h.steps = h.steps[:u.joined]
+	h.reads = h.reads[:0]
+	if u.joined > 0 {
+		h.reads = h.reads[:h.steps[u.joined-1].reads]
 	}
-	end := len(t.reads)
-	for _, s := range slices.Backward(t.steps[t.guessed:]) {
-		p.reads, end = append(p.reads, t.reads[s.reads:end]...), s.reads
-		s.reads = len(p.reads)
-		p.steps = append(p.steps, s)
+	end := len(u.reads)
+	for _, s := range slices.Backward(u.steps[u.guessed:]) {
+		h.reads, end = append(h.reads, u.reads[s.reads:end]...), s.reads
+		s.reads = len(h.reads)
+		h.steps = append(h.steps, s)
 	}
-	p.virtual, p.round, p.folds = t.virtual, t.round, t.tree.Folds()
-	p.epoch, p.base = t.sample.Epoch, t.sample.Base
+	h.virtual, h.round, h.folds = u.virtual, u.round, u.tree.Folds()
+	h.epoch, h.base = u.sample.Epoch, u.sample.Base
 }

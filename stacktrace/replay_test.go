@@ -46,16 +46,16 @@ func saved(t testing.TB) map[string]*replay.Saved {
 	return savedSets
 }
 
-func open(t interface{ Fatal(...any) }, s *replay.Saved, mem memory.Reader) *replay.Tracer {
-	tracer, err := s.NewTracer(mem, nil)
+func open(t interface{ Fatal(...any) }, s *replay.Saved, mem memory.Reader) *replay.Unwinder {
+	unwinder, err := s.NewUnwinder(mem, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return tracer
+	return unwinder
 }
 
-func full(t *replay.Tracer, s *sample.Sample) []string {
-	return t.Stack(t.Trace(s, &stacktrace.Trace{}).Leaf, false)
+func full(t *replay.Unwinder, s *sample.Sample) []string {
+	return t.Stack(t.Unwind(s, &stacktrace.History{}).Leaf, false)
 }
 
 func marked(stack []string) bool {
@@ -64,10 +64,10 @@ func marked(stack []string) bool {
 
 func TestSavedSamplesReplay(t *testing.T) {
 	for name, s := range saved(t) {
-		tracer, previous, frames, reused, broken := open(t, s, s.Image), &stacktrace.Trace{}, 0, 0, 0
+		unwinder, previous, frames, reused, broken := open(t, s, s.Image), &stacktrace.History{}, 0, 0, 0
 		for i := range s.Samples {
-			result := tracer.Trace(&s.Samples[i], previous)
-			if got := tracer.Stack(result.Leaf, false); !slices.Equal(got, s.Stacks[i]) {
+			result := unwinder.Unwind(&s.Samples[i], previous)
+			if got := unwinder.Stack(result.Leaf, false); !slices.Equal(got, s.Stacks[i]) {
 				t.Fatalf("%s, sample %d:\n%q\nwas\n%q", name, i, got, s.Stacks[i])
 			}
 			if frames, reused = frames+result.Frames, reused+result.Reused; marked(s.Stacks[i]) {
@@ -96,20 +96,20 @@ func damaged(t *rapid.T, all []sample.Sample) *sample.Sample {
 func TestIncrementalTraceEqualsFull(t *testing.T) {
 	for name, s := range saved(t) {
 		t.Run(name, func(t *testing.T) {
-			tracer := open(t, s, s.Image)
+			unwinder := open(t, s, s.Image)
 			seeded.Check(t, func(t *rapid.T) {
-				var previous stacktrace.Trace
+				var previous stacktrace.History
 				for range 40 {
 					switch rapid.IntRange(0, 30).Draw(t, "event") {
 					case 0:
-						tracer.Tree.Compact()
+						unwinder.Tree.Compact()
 					case 1, 2, 3:
-						tracer.NextRound()
+						unwinder.NextRound()
 					}
 					next := damaged(t, s.Samples)
-					got, want := tracer.Trace(next, &previous), tracer.Trace(next, &stacktrace.Trace{})
+					got, want := unwinder.Unwind(next, &previous), unwinder.Unwind(next, &stacktrace.History{})
 					if got.Reused = 0; got != want {
-						t.Fatalf("%+v %q\nis not\n%+v %q", got, tracer.Stack(got.Leaf, false), want, tracer.Stack(want.Leaf, false))
+						t.Fatalf("%+v %q\nis not\n%+v %q", got, unwinder.Stack(got.Leaf, false), want, unwinder.Stack(want.Leaf, false))
 					}
 				}
 			})
@@ -134,11 +134,11 @@ func TestReadFaultsNeverInventAMethod(t *testing.T) {
 	for name, s := range saved(t) {
 		for _, every := range []int{7, 53, 67, 112, 211, 1009} {
 			mem, noticed := &failing{Image: s.Image}, 0
-			tracer := open(t, s, mem)
+			unwinder := open(t, s, mem)
 			mem.every = every
 			for i := range s.Samples {
-				tracer.NextRound()
-				got := tracer.Stack(tracer.Trace(&s.Samples[i], &stacktrace.Trace{}).Leaf, true)
+				unwinder.NextRound()
+				got := unwinder.Stack(unwinder.Unwind(&s.Samples[i], &stacktrace.History{}).Leaf, true)
 				if marked(got) {
 					noticed++
 				} else if slices.ContainsFunc(got, func(f string) bool { return !slices.Contains(s.Stacks[i], f) }) {
@@ -152,24 +152,24 @@ func TestReadFaultsNeverInventAMethod(t *testing.T) {
 	}
 }
 
-func FuzzTrace(f *testing.F) {
-	var tracers []*replay.Tracer
+func FuzzUnwind(f *testing.F) {
+	var unwinders []*replay.Unwinder
 	var sets []*replay.Saved
 	for _, name := range slices.Sorted(maps.Keys(saved(f))) {
 		s := saved(f)[name]
-		tracers, sets = append(tracers, open(f, s, s.Image)), append(sets, s)
+		unwinders, sets = append(unwinders, open(f, s, s.Image)), append(sets, s)
 	}
 	f.Add(uint16(0), uint16(3), int64(8), uint8(15), int64(0))
 	f.Add(uint16(77), uint16(40), int64(-1<<40), uint8(16), int64(3))
 	f.Fuzz(func(t *testing.T, which, word uint16, change int64, register uint8, shift int64) {
-		tracer, set := tracers[int(which)%len(sets)], sets[int(which)%len(sets)]
+		unwinder, set := unwinders[int(which)%len(sets)], sets[int(which)%len(sets)]
 		s := set.Samples[int(which)/len(sets)%len(set.Samples)]
-		var previous stacktrace.Trace
-		tracer.Trace(&s, &previous)
+		var previous stacktrace.History
+		unwinder.Unwind(&s, &previous)
 		s.Stack = slices.Clone(s.Stack)
 		s.Stack[int(word)%len(s.Stack)] += uint64(change)
 		s.Context[int(register)%len(s.Context)] += uint64(shift)
-		if got, want := tracer.Stack(tracer.Trace(&s, &previous).Leaf, false), full(tracer, &s); !slices.Equal(got, want) {
+		if got, want := unwinder.Stack(unwinder.Unwind(&s, &previous).Leaf, false), full(unwinder, &s); !slices.Equal(got, want) {
 			t.Fatalf("%q\nis not\n%q", got, want)
 		}
 	})

@@ -36,7 +36,7 @@ type site struct {
 	exact      bool // compiled: the compiler described this pc
 	afterCall  bool // the instruction before it is a call
 	rule       native.Rule
-	spilled    uint16 // compiled: the result of Tracer.spilled, if spillKnown
+	spilled    uint16 // compiled: the result of Unwinder.spilled, if spillKnown
 	spillKnown bool
 	closed     bool // native: the library that the sample found may have been closed
 	dated      bool // since has an unloaded class in it
@@ -49,63 +49,63 @@ type site struct {
 }
 
 // current reports whether the code of s is still in place.
-func (t *Tracer) current(s *site) bool {
-	if s.round == t.round {
+func (u *Unwinder) current(s *site) bool {
+	if s.round == u.round {
 		return true
 	}
 	var ok bool
 	switch {
 	case s.blob != nil:
-		ok = t.vm.HasBlob(s.blob)
+		ok = u.vm.HasBlob(s.blob)
 	case s.method != nil:
-		ok = t.vm.HasMethod(s.method)
+		ok = u.vm.HasMethod(s.method)
 	case s.library != nil:
-		ok = t.libraries.Has(s.library)
+		ok = u.libraries.Has(s.library)
 	}
 	if ok {
-		s.round = t.round
+		s.round = u.round
 	}
 	return ok
 }
 
 // evict drops the half of the sites that have gone unused for longest, and what only they needed.
-func (t *Tracer) evict() {
-	rounds := make([]uint64, 0, t.sites.Len())
-	for s := range t.sites.Values() {
+func (u *Unwinder) evict() {
+	rounds := make([]uint64, 0, u.sites.Len())
+	for s := range u.sites.Values() {
 		rounds, s.caller = append(rounds, s.round), nil
 	}
 	slices.Sort(rounds)
 	old := rounds[len(rounds)/2]
-	t.sites.DeleteFunc(func(s *site) bool { return s.round <= old })
-	t.noCallee = site{}
-	t.vm.Forget(t.round - old)
+	u.sites.DeleteFunc(func(s *site) bool { return s.round <= old })
+	u.noCallee = site{}
+	u.vm.Forget(u.round - old)
 }
 
 // siteAt decodes a pc outside the interpreter. returning is false for an interrupted instruction.
-func (t *Tracer) siteAt(pc uint64, returning bool) (*site, error) {
-	inCode := t.vm.InCode(pc)
+func (u *Unwinder) siteAt(pc uint64, returning bool) (*site, error) {
+	inCode := u.vm.InCode(pc)
 	if returning && !inCode {
 		pc-- // a call may be the last instruction of its function
 	}
 	// Most code has one usual caller, and the map is rarely in the processor's cache.
-	callee := &t.noCallee
-	if n := len(t.steps); returning && n > 1 && t.steps[n-2].site != nil {
-		callee = t.steps[n-2].site
+	callee := &u.noCallee
+	if n := len(u.steps); returning && n > 1 && u.steps[n-2].site != nil {
+		callee = u.steps[n-2].site
 	}
-	if usual := callee.caller; usual != nil && usual.pc == pc && t.current(usual) {
+	if usual := callee.caller; usual != nil && usual.pc == pc && u.current(usual) {
 		return usual, nil
 	}
-	old := t.sites.Get(pc)
-	if old != nil && old.kind != interpretedSite && t.current(old) {
+	old := u.sites.Get(pc)
+	if old != nil && old.kind != interpretedSite && u.current(old) {
 		callee.caller = old
 		return old, nil
 	}
-	s := &site{pc: pc, round: t.round}
+	s := &site{pc: pc, round: u.round}
 	if !inCode {
-		if err := t.decodeNative(s, pc); err != nil {
+		if err := u.decodeNative(s, pc); err != nil {
 			return nil, err
 		}
-	} else if err := t.decodeGenerated(s, pc); err != nil {
+	} else if err := u.decodeGenerated(s, pc); err != nil {
 		// A program frees the stubs of its foreign calls at will, and they name no method to be wrong about.
 		if old != nil && !old.java {
 			return old, nil
@@ -113,25 +113,26 @@ func (t *Tracer) siteAt(pc uint64, returning bool) (*site, error) {
 		return nil, err
 	}
 	if inCode || s.library != nil {
-		t.sites.Put(pc, s)
+		u.sites.Put(pc, s)
 	}
 	return s, nil
 }
 
-func (t *Tracer) decodeGenerated(s *site, pc uint64) (err error) {
-	if s.blob, err = t.vm.Blob(pc); err != nil {
+func (u *Unwinder) decodeGenerated(s *site, pc uint64) (err error) {
+	if s.blob, err = u.vm.Blob(pc); err != nil {
 		return err
 	}
-	if s.afterCall = t.followsCall(pc); t.blind {
+	s.afterCall = u.followsCall(pc)
+	if u.unreadable {
 		return hotspot.ErrNoCode
 	}
 	if s.blob.IsMethod() {
-		return t.decodeCompiled(s, pc)
+		return u.decodeCompiled(s, pc)
 	}
-	stub := t.vm.Stub(s.blob, pc)
-	s.frame, s.code = t.table.Named(frames.Stub, stub.Name), stub.Start
+	stub := u.vm.Stub(s.blob, pc)
+	s.frame, s.code = u.table.Named(frames.Stub, stub.Name), stub.Start
 	switch {
-	case t.vm.IsEntryFrame(pc):
+	case u.vm.IsEntryFrame(pc):
 		s.kind = entrySite
 	case s.blob.Kind == hotspot.UpcallBlob:
 		s.kind = upcallSite
@@ -142,15 +143,15 @@ func (t *Tracer) decodeGenerated(s *site, pc uint64) (err error) {
 }
 
 // decodeScopes names a Java site.
-func (t *Tracer) decodeScopes(s *site, scopes ...hotspot.Scope) {
-	t.lines = t.lines[:0]
+func (u *Unwinder) decodeScopes(s *site, scopes ...hotspot.Scope) {
+	u.lines = u.lines[:0]
 	for _, scope := range scopes {
-		t.lines = append(t.lines, scope.Method.Line(t.table, scope.BCI))
+		u.lines = append(u.lines, scope.Method.Line(u.table, scope.BCI))
 		s.method, s.since = scope.Method, s.since.Latest(scope.Method.Since)
-		if t.vm.Recurs(scope.Method) { // code can outlive its class, and then names whatever has taken its place
-			s.since = t.vm.Now()
+		if u.vm.Recurs(scope.Method) { // code can outlive its class, and then names whatever has taken its place
+			s.since = u.vm.Now()
 		}
 	}
 	s.dated = s.since.Unloads > 0
-	s.java, s.frame = true, t.table.Add(frames.Frame{Kind: frames.Java, Lines: t.lines})
+	s.java, s.frame = true, u.table.Add(frames.Frame{Kind: frames.Java, Lines: u.lines})
 }

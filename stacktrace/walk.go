@@ -27,8 +27,8 @@ const (
 	fromLeaf                  // a stub or C function was called with no anchor, from anywhere
 )
 
-// cursor is a frame that is still to be decoded. Its members that end in At are addresses in the copy.
-type cursor struct {
+// frameState is a frame that is still to be decoded. Its members that end in At are addresses in the copy.
+type frameState struct {
 	pc, sp uint64
 	// usp is the stack pointer as the frame's own code knows it: an interpreted callee extends its caller.
 	usp uint64
@@ -41,7 +41,7 @@ type cursor struct {
 
 // step is one decoded frame.
 type step struct {
-	at         cursor
+	at         frameState
 	site       *site
 	reads      int
 	frame      frames.ID // 0 for a frame that is not shown
@@ -51,10 +51,10 @@ type step struct {
 // read is a word of the stack that a step depends on.
 type read struct{ addr, value uint64 }
 
-// walk is the state of one trace.
+// walk is the state of one call of Unwind.
 type walk struct {
 	sample     *sample.Sample
-	previous   *Trace
+	previous   *History
 	steps      []step // from the leaf; steps[i].reads begins its part of reads
 	reads      []read
 	guessed    int      // steps before this one rest on a guess, and are never reused
@@ -67,7 +67,7 @@ type walk struct {
 	virtual    bool
 	stale      bool
 	lostMethod bool // a frame that is a method's by all else has one that cannot be read
-	blind      bool // generated code could not be read, so no guess can be trusted
+	unreadable bool // generated code could not be read, so no guess can be trusted
 }
 
 // The sample's context has addresses of its own, so that a register is read like a saved one.
@@ -106,19 +106,19 @@ func (w *walk) word(addr uint64) uint64 {
 
 func (w *walk) slot(fp uint64, offset int64) uint64 { return w.word(fp + uint64(offset)) }
 
-// follow walks from a frame to the root, or until it joins the previous trace.
-func (t *Tracer) follow(at cursor) error {
-	for t.fault == nil {
-		if t.join(&at) {
+// follow walks from a frame to the root, or until it joins the previous walk.
+func (u *Unwinder) follow(at frameState) error {
+	for u.fault == nil {
+		if u.join(&at) {
 			return nil
 		}
-		if len(t.steps) >= MaxDepth {
+		if len(u.steps) >= MaxDepth {
 			return errTruncated
 		}
-		t.steps = append(t.steps, step{at: at, reads: len(t.reads)})
-		next, err := t.step(&at)
+		u.steps = append(u.steps, step{at: at, reads: len(u.reads)})
+		next, err := u.step(&at)
 		switch {
-		case t.fault != nil:
+		case u.fault != nil:
 		case err == errDone: //nolint:errorlint // it is never wrapped, and this runs for every frame
 			return nil
 		case err != nil:
@@ -128,64 +128,65 @@ func (t *Tracer) follow(at cursor) error {
 		}
 		at = next
 	}
-	return t.fault
+	return u.fault
 }
 
 // step decodes the frame at the end of steps, and finds its caller.
-func (t *Tracer) step(at *cursor) (cursor, error) {
-	if t.vm.InInterpreter(at.pc) {
-		return t.interpreted(at)
+func (u *Unwinder) step(at *frameState) (frameState, error) {
+	if u.vm.InInterpreter(at.pc) {
+		return u.interpreted(at)
 	}
-	s, err := t.siteAt(at.pc, true)
+	s, err := u.siteAt(at.pc, true)
 	if err != nil {
-		return cursor{}, err
+		return frameState{}, err
 	}
 	switch s.kind {
 	case compiledSite:
-		return t.compiled(at, s)
+		return u.compiled(at, s)
 	case entrySite:
-		return t.entry(at, s)
+		return u.entry(at, s)
 	case upcallSite:
-		return t.upcall(at, s)
+		return u.upcall(at, s)
 	case thawSite:
-		return t.thawed(s)
+		return u.thawed(s)
 	case nativeSite:
-		return t.native(at, s)
+		return u.native(at, s)
 	default:
-		return t.stub(at, s)
+		return u.stub(at, s)
 	}
 }
 
 // decoded gives the newest step its site, and shows its frame if shown is set.
-func (t *Tracer) decoded(s *site, shown bool) {
-	last := &t.steps[len(t.steps)-1]
-	if last.site = s; !shown {
+func (u *Unwinder) decoded(s *site, shown bool) {
+	last := &u.steps[len(u.steps)-1]
+	last.site = s
+	if !shown {
 		return
 	}
 	last.frame = s.frame
-	if s.java && !t.trusts(s) {
+	if s.java && !u.trusts(s) {
 		// The memory decodes well, but may by now describe a class that took the sampled one's place.
-		last.frame, t.stale, t.guessed = t.table.Unresolved("unloaded class"), true, len(t.steps)
+		last.frame, u.stale, u.guessed = u.table.Unresolved("unloaded class"), true, len(u.steps)
 	}
 }
 
 // trusts reports whether the methods of s are certain to be those that were sampled.
-func (t *Tracer) trusts(s *site) bool {
-	if s.kind == interpretedSite && t.vm.Recurs(s.method) {
-		return !t.sample.Epoch.MayReuse(t.vm.Now())
+func (u *Unwinder) trusts(s *site) bool {
+	if s.kind == interpretedSite && u.vm.Recurs(s.method) {
+		return !u.sample.Epoch.MayReuse(u.vm.Now())
 	}
-	return !s.dated || !t.sample.Epoch.MayReuse(s.since)
+	return !s.dated || !u.sample.Epoch.MayReuse(s.since)
 }
 
 // callerAt is the frame that returns through the word under sp, with the usual saved frame pointer.
-func (t *Tracer) callerAt(sp uint64, how arrival) cursor {
-	return cursor{pc: t.word(sp - 8), sp: sp, usp: sp, fpAt: sp - 16, arrival: how}
+func (u *Unwinder) callerAt(sp uint64, how arrival) frameState {
+	return frameState{pc: u.word(sp - 8), sp: sp, usp: sp, fpAt: sp - 16, arrival: how}
 }
 
 // ended turns the result of a nested walk into that of the step that began it.
-func ended(err error) (cursor, error) {
+func ended(err error) (frameState, error) {
 	if err == nil {
 		err = errDone
 	}
-	return cursor{}, err
+	return frameState{}, err
 }

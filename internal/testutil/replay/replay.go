@@ -1,5 +1,5 @@
 // Package replay saves samples with all the JVM's memory that their walks read, so that tests can
-// trace them again without a JVM.
+// unwind them again without a JVM.
 package replay
 
 import (
@@ -21,7 +21,7 @@ import (
 	"jprof/stacktrace"
 )
 
-// Process is what a tracer needs of a JVM, apart from its memory.
+// Process is what an unwinder needs of a JVM, apart from its memory.
 type Process struct {
 	Symbols  map[string]uint64
 	LinkList uint64
@@ -34,19 +34,19 @@ type Saved struct {
 	Image   memory.Image
 	Samples []sample.Sample
 	Threads []int      // the slot of each sample's thread
-	Stacks  [][]string // what each sample was traced to when it was saved
+	Stacks  [][]string // what each sample was unwound to when it was saved
 }
 
-// Tracer is a tracer with a tree of its own.
-type Tracer struct {
-	*stacktrace.Tracer
+// Unwinder is an unwinder with a tree of its own.
+type Unwinder struct {
+	*stacktrace.Unwinder
 	VM    *hotspot.VM
 	Table *frames.Table
 	Tree  *cct.Tree
 }
 
-// NewTracer opens a JVM. lookup finds the symbols that p lacks, and may be nil.
-func (p *Process) NewTracer(mem memory.Reader, lookup hotspot.Symbols) (*Tracer, error) {
+// NewUnwinder opens a JVM. lookup finds the symbols that p lacks, and may be nil.
+func (p *Process) NewUnwinder(mem memory.Reader, lookup hotspot.Symbols) (*Unwinder, error) {
 	vm, err := hotspot.Open(mem, func(name string) uint64 {
 		if lookup != nil {
 			p.Symbols[name] = lookup(name)
@@ -57,14 +57,14 @@ func (p *Process) NewTracer(mem memory.Reader, lookup hotspot.Symbols) (*Tracer,
 		return nil, err
 	}
 	vm.AddStubs(p.Stubs)
-	t := &Tracer{VM: vm, Table: frames.NewTable()}
+	t := &Unwinder{VM: vm, Table: frames.NewTable()}
 	t.Tree = cct.New(1, 1<<30, t.Table.Named(frames.Marker, "folded"))
-	t.Tracer = stacktrace.New(vm, native.NewLibraries(mem, p.LinkList, "java"), t.Table, t.Tree)
+	t.Unwinder = stacktrace.New(vm, native.NewLibraries(mem, p.LinkList, "java"), t.Table, t.Tree)
 	return t, vm.FindCode()
 }
 
 // Stack lists a context, the leaf first. Inlined methods have entries of their own.
-func (t *Tracer) Stack(n cct.Node, javaOnly bool) []string {
+func (t *Unwinder) Stack(n cct.Node, javaOnly bool) []string {
 	var stack []string
 	for n != cct.Root {
 		var id frames.ID
@@ -95,19 +95,19 @@ func (s *Saved) Add(r *sample.Record) {
 	s.Samples, s.Threads = append(s.Samples, kept), append(s.Threads, r.Slot)
 }
 
-// Record traces the samples in their live JVM, and keeps what that reads.
+// Record unwinds the samples in their live JVM, and keeps what that reads.
 func (s *Saved) Record(p Process, live memory.Reader, lookup hotspot.Symbols) error {
 	s.Process, s.Image = p, memory.Image{}
-	t, err := s.NewTracer(memory.Recorder{From: live, Image: s.Image}, lookup)
+	t, err := s.NewUnwinder(memory.Recorder{From: live, Image: s.Image}, lookup)
 	if err != nil {
 		return err
 	}
 	for i := range s.Samples {
-		s.Stacks = append(s.Stacks, t.Stack(t.Trace(&s.Samples[i], &stacktrace.Trace{}).Leaf, false))
+		s.Stacks = append(s.Stacks, t.Stack(t.Unwind(&s.Samples[i], &stacktrace.History{}).Leaf, false))
 	}
 	t.NextRound() // a later round reads more, to check what this one has decoded
 	for i := range s.Samples {
-		t.Trace(&s.Samples[i], &stacktrace.Trace{})
+		t.Unwind(&s.Samples[i], &stacktrace.History{})
 	}
 	return nil
 }

@@ -158,5 +158,5 @@ func (t *Table) Named(kind Kind, name string) ID {
 	return t.Add(Frame{Kind: kind, Lines: []Line{t.Line(Function{Name: name}, 0)}})
 }
 
-// Unresolved returns the marker for frames that could not be traced.
+// Unresolved returns the marker for frames that could not be unwound.
 func (t *Table) Unresolved(reason string) ID { return t.Named(Marker, schema.Unresolved(reason)) }

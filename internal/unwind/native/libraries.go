@@ -31,6 +31,8 @@ func (l *Library) contains(addr uint64) bool { return l.Start <= addr && addr < 
 
 // Libraries follows the dynamic linker's list. It is not safe for concurrent use.
 type Libraries struct {
+	MapFile FileMapper // may be nil
+
 	from    memory.Reader
 	mem     *memory.View
 	rDebug  uint64

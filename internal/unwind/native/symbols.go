@@ -23,12 +23,9 @@ type Symbol struct {
 // symbolTable is an ELF symbol table and its names, in a file or in memory.
 type symbolTable struct{ entries, names *io.SectionReader }
 
-// FileMapper is a memory.Reader that can reach the file of a loaded library without its path.
-type FileMapper interface {
-	// MapFile maps the first size bytes of the file whose ELF header is loaded at start. It gives their
-	// address and a function that unmaps them, or 0.
-	MapFile(start, size uint64) (addr uint64, unmap func())
-}
+// FileMapper maps the first size bytes of the file whose ELF header is loaded at start, without its path.
+// It gives their address and a function that unmaps them, or 0.
+type FileMapper func(start, size uint64) (addr uint64, unmap func())
 
 // Symbols names the functions at sorted addresses of l. An address without one gets a zero Symbol.
 // The tables are read once through and not kept.
@@ -112,8 +109,7 @@ func withFullTable(file io.ReaderAt, use func(symbolTable)) bool {
 }
 
 func (ls *Libraries) withMappedFile(l *Library, use func(symbolTable)) bool {
-	mapper, ok := ls.from.(FileMapper)
-	if !ok {
+	if ls.MapFile == nil {
 		return false
 	}
 	// Linkers put the section headers after the symbols.
@@ -123,7 +119,7 @@ func (ls *Libraries) withMappedFile(l *Library, use func(symbolTable)) bool {
 	if ls.mem.Err() != nil || size == 0 {
 		return false
 	}
-	addr, unmap := mapper.MapFile(l.Start, size)
+	addr, unmap := ls.MapFile(l.Start, size)
 	if addr == 0 {
 		return false
 	}
