@@ -7,7 +7,7 @@ import (
 	"jprof/internal/unwind/hotspot"
 )
 
-// machineState is a place in generated code at which the frame may be in any state.
+// machineState is the registers at an instruction of generated code, where the frame may be half built.
 type machineState struct {
 	pc, sp, fpAt uint64
 	registersAt  uint64 // 0 after a call, which leaves the other registers unknown
