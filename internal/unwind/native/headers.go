@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"io"
 
+	"golang.org/x/sys/unix"
+
 	"jprof/internal/unwind/memory"
 )
 
@@ -37,6 +39,27 @@ func (id *identity) isIn(file io.ReaderAt) bool {
 		}
 	}
 	return true
+}
+
+// fileVersion changes when a file is replaced or written to. It is zero if there is no file.
+type fileVersion struct {
+	inode   uint64
+	written unix.Timespec
+}
+
+func versionOf(path string) fileVersion {
+	var status unix.Stat_t
+	if unix.Stat(path, &status) != nil {
+		return fileVersion{}
+	}
+	return fileVersion{status.Ino, status.Mtim}
+}
+
+// hasNewFile tells apart two builds that differ only in the names of their local symbols, which are
+// neither loaded nor part of a build id.
+func (l *Library) hasNewFile() bool {
+	now := versionOf(l.Path)
+	return now != l.file && now != fileVersion{}
 }
 
 const pageSize = 4096

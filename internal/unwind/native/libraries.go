@@ -20,6 +20,7 @@ type Library struct {
 	Permanent bool
 
 	identity identity
+	file     fileVersion // at Path, when it was first listed
 	frames   frameTable
 	dynamic  uint64 // the address of its dynamic section
 
@@ -72,7 +73,7 @@ func (ls *Libraries) Has(l *Library) bool {
 	// Another build of a library can have the same path, and be loaded at the same address.
 	if !l.unloaded && l.verified != ls.round {
 		l.verified = ls.round
-		if !l.identity.isLoaded(ls.mem) {
+		if !l.identity.isLoaded(ls.mem) || l.hasNewFile() {
 			ls.drop(l)
 			ls.refreshed = 0
 		}
@@ -160,6 +161,7 @@ func (ls *Libraries) list(bias, dynamic uint64, path []byte, position int) {
 		}
 	}
 	l := &Library{Path: string(path), Bias: bias, dynamic: dynamic, listed: ls.round, verified: ls.round}
+	l.file = versionOf(l.Path)
 	name := filepath.Base(l.Path)
 	l.Permanent = name == "libjvm.so" || strings.HasPrefix(name, "libc.so") && ls.isFirst(name)
 	if ls.readHeaders(l) {
