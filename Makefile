@@ -10,7 +10,7 @@ export JAVA_HOME := $(JDK)
 
 JAVA_SOURCES := $(wildcard testdata/java/*.java)
 C_FLAGS := -D_GNU_SOURCE -Ibuild/include
-C_SOURCES := $(shell find agent jvmti safepoint internal $(wildcard testdata) -name '*.[ch]')
+C_SOURCES := $(shell find agent jvmti safepoint internal $(wildcard bench testdata) -name '*.[ch]')
 
 # The shim starts the Go runtime itself, and the library exports only its entry points. Its signal
 # handlers outlive any attempt to unload it, and must never wait for the dynamic linker.
@@ -26,7 +26,7 @@ stamp = { CGO_ENABLED=1 $(GO) list $(BUILD_FLAGS) -buildmode=c-shared $1 -deps -
 library = now=$$(test ! -f $1 || $(call stamp,$2)); test "$$now" = "$$(cat build/$(notdir $1).stamp 2>/dev/null || echo none)" || \
 	{ echo "building $1" && rm -f $1 && $(LIBRARY) $2 -o $1 ./agent && echo "$${now:-$$($(call stamp,$2))}" >build/$(notdir $1).stamp; }
 
-.PHONY: all cli library test-programs tools demo test test-receivers accuracy soak sanitize fuzz peer lint bench clean
+.PHONY: all cli library test-programs tools demo test test-receivers test-kernels test-race accuracy soak sanitize fuzz peer lint bench clean
 
 all: cli library api
 
@@ -78,6 +78,14 @@ test: all
 test-receivers: all
 	cd e2e/receivers && $(GO) test -count 1 .
 
+# Boots each of KERNELS in QEMU. .ci/kernel fetches Debian's.
+test-kernels: all
+	JPROF_KERNELS="$(KERNELS)" $(GO) test -count 1 -v -timeout 30m ./e2e/kernels
+
+# The agent's Go code under the race detector, where it can run without a JVM.
+test-race: all
+	$(GO) test -race ./agent ./internal/injvm/capture ./internal/injvm/running ./internal/shared/... ./internal/cli/push/... ./internal/cli/serve
+
 # The longer checks of accuracy, one at a time.
 accuracy: all
 	JPROF_ACCURACY=1 $(GO) test -count 1 -v -parallel 1 -run 'TestKnownSplit|TestMisleading' ./e2e | grep -v '^=== '
@@ -109,9 +117,10 @@ fuzz: all
 peer:
 	$(GRADLE) --no-daemon --quiet peer
 
-PARTS ?= total service startup pause stacks events scale handshakes safepoints attach reports trace counters api fleet
+PARTS ?= idle defaults steady service startup pause stacks events scale handshakes safepoints attach reports trace counters api fleet
 bench: all
 	$(GRADLE) --no-daemon --quiet peer programs jmh traced
+	mkdir -p build/bench && $$($(GO) env CC) -O2 -shared -fPIC $(C_FLAGS) -o build/bench/libfloor.so bench/floor/floor.c
 	for part in $(PARTS); do \
 		if test -f bench/$$part/main.go; then $(GO) run ./bench/$$part; else $(GO) run ./bench $$part; fi || exit 1; \
 	done

@@ -8,9 +8,14 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // driven is a JVM that does a fixed amount of work on demand: a Program, or a Shop.
@@ -24,8 +29,10 @@ type driven struct {
 	latencies []float64 // nanoseconds
 }
 
-func drive(args ...string) *driven {
-	d := &driven{rounds: 1, cmd: java(args...)}
+func drive(args ...string) *driven { return profiler{}.drive(0, args...) }
+
+func (p profiler) drive(number int, args ...string) *driven {
+	d := &driven{rounds: 1, cmd: p.java(filepath.Join(scratch, fmt.Sprint("output", number)), args...)}
 	d.input, d.output, d.cmd.Stderr = must(d.cmd.StdinPipe()), bufio.NewScanner(must(d.cmd.StdoutPipe())), os.Stderr
 	check(d.cmd.Start())
 	return d
@@ -59,14 +66,37 @@ func (d *driven) work() float64 {
 	return float64(elapsed)
 }
 
-// end returns the CPU time of the whole process, in seconds.
-func (d *driven) end() float64 {
+func (d *driven) workFor(length time.Duration) {
+	for start := time.Now(); time.Since(start) < length; {
+		d.work()
+	}
+}
+
+// cpu reads the process's CPU clock.
+func (d *driven) cpu() time.Duration {
+	const schedulerClock = 2
+	var now unix.Timespec
+	check(unix.ClockGettime(int32(^d.cmd.Process.Pid<<3|schedulerClock), &now))
+	return time.Duration(now.Nano())
+}
+
+// profilerCPU is the CPU time of jprof's or JFR's threads.
+func (d *driven) profilerCPU() (sum time.Duration) {
+	for _, thread := range must(procfs.AllThreads(d.cmd.Process.Pid)) {
+		if name, _ := thread.Comm(); name == "jprof" || strings.HasPrefix(name, "JFR ") {
+			times, _ := thread.Schedstat() // it may have ended
+			sum += time.Duration(times.RunningNanoseconds)
+		}
+	}
+	return sum
+}
+
+func (d *driven) end() {
 	for _, c := range d.clients {
 		check(c.Close())
 	}
 	check(d.input.Close())
 	check(d.cmd.Wait())
-	return (d.cmd.ProcessState.UserTime() + d.cmd.ProcessState.SystemTime()).Seconds()
 }
 
 // client sends its next request when it has the answer to the last.

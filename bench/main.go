@@ -10,25 +10,35 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
+	"gonum.org/v1/gonum/stat"
+
+	"jprof/internal/testutil/jvmtest"
 )
 
 var parts = map[string]func(){
-	"total": totalCost, "service": serviceCost, "startup": startupCost,
+	"idle": idleCost, "defaults": defaultCost, "steady": steadyCost, "service": serviceCost, "startup": startupCost,
 	"pause": signalPauses, "stacks": brokenStacks, "events": eventCosts, "scale": scaling, "handshakes": safepointPauses, "safepoints": paperExperiment,
 }
 
 var (
 	library  = must(filepath.Abs("build/lib/libjprof.so"))
 	peer     = must(filepath.Abs("build/peer/libasyncProfiler.so"))
+	floor    = must(filepath.Abs("build/bench/libfloor.so"))
 	programs = must(filepath.Abs("build/programs"))
 	scratch  = must(filepath.Abs("build/bench"))
 	jdk      = os.Getenv("JAVA_HOME")
 )
 
 func main() {
+	jvmtest.ConfineIfAsked()
 	log.SetFlags(0)
+	unix.Umask(0) // some JVMs run as another user
 	check(os.MkdirAll(scratch, 0o777))
+	check(os.Chmod(scratch, 0o777))
 	fmt.Printf("%s\n", strings.Split(string(must(exec.Command(filepath.Join(jdk, "bin", "java"), "-version").CombinedOutput())), "\n")[1])
 	for _, name := range os.Args[1:] {
 		if parts[name] == nil {
@@ -57,3 +67,19 @@ func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
+
+// repeats is how often a comparison is made. More narrow its error.
+func repeats(usual int) int {
+	if n, err := strconv.Atoi(os.Getenv("REPEATS")); err == nil {
+		return n
+	}
+	return usual
+}
+
+// spread is a mean with its standard error.
+func spread(percents []float64) string {
+	mean, deviation := stat.MeanStdDev(percents, nil)
+	return fmt.Sprintf("%+.1f%% ± %.1f", mean, stat.StdErr(deviation, float64(len(percents))))
+}
+
+func lines(text []byte) []string { return strings.Split(string(text), "\n") }

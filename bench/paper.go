@@ -46,9 +46,7 @@ func warm(program string, idle int) *driven {
 	const warmUp, window = 12 * time.Second, 400 * time.Millisecond
 	d := drive("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints", "-XX:+EnableDynamicAgentLoading",
 		"-XX:+IgnoreUnrecognizedVMOptions", "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch", "Program", program, strconv.Itoa(idle), scratch, "java.sql")
-	for start := time.Now(); time.Since(start) < warmUp; {
-		d.work()
-	}
+	d.workFor(warmUp)
 	d.rounds = max(1, int(float64(window)/d.work()))
 	return d
 }

@@ -16,19 +16,21 @@ import (
 
 // profiler is one side of a comparison. The zero value is no profiler.
 type profiler struct {
-	flag string // with %s for the output file
-	read func(file string) jvmtest.Stacks
+	flag       string // with %s for the output file
+	read       func(file string) jvmtest.Stacks
+	hasThreads bool
+	privilege  jvmtest.Privilege
 }
 
 func jprof(options string) profiler {
-	return profiler{"-agentpath:" + library + "=file=%s," + options, func(file string) jvmtest.Stacks {
+	return profiler{flag: "-agentpath:" + library + "=file=%s," + options, hasThreads: true, read: func(file string) jvmtest.Stacks {
 		return jvmtest.StacksOf(must(load.File(file)))
 	}}
 }
 
 // asyncProfiler's stacks have only a count of samples.
 func asyncProfiler(options string) profiler {
-	return profiler{"-agentpath:" + peer + "=start,quiet,collapsed,threads,dot,file=%s," + options, func(file string) (stacks jvmtest.Stacks) {
+	return profiler{flag: "-agentpath:" + peer + "=start,quiet,collapsed,threads,dot,file=%s," + options, read: func(file string) (stacks jvmtest.Stacks) {
 		for line := range strings.Lines(string(must(os.ReadFile(file)))) {
 			end := strings.LastIndexByte(line, ' ')
 			frames := strings.Split(line[:end], ";")
@@ -39,24 +41,26 @@ func asyncProfiler(options string) profiler {
 	}}
 }
 
-// flightRecorder takes only samples of Java code, and none faster than 1 ms. With "" it has its default settings.
-func flightRecorder(interval string) profiler {
-	if interval != "" {
-		interval = ",settings=none,+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=" + interval
-	}
-	return profiler{flag: "-XX:StartFlightRecording:filename=%s.jfr" + interval}
+// flightRecorder has its default settings.
+func flightRecorder() profiler {
+	return profiler{flag: "-XX:StartFlightRecording:filename=%s.jfr", hasThreads: true}
 }
 
-// command puts the profiler's flag before args.
-func (p profiler) command(file string, args ...string) []string {
-	if p.flag == "" {
-		return args
-	}
-	return append([]string{fmt.Sprintf(p.flag, file), "-Xlog:jfr+startup=off"}, args...)
+// contained runs the JVM as an ordinary user to whom perf is forbidden.
+func (p profiler) contained() profiler {
+	p.privilege = jvmtest.Contained
+	return p
 }
 
-func java(args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(jdk, "bin", "java"), append([]string{"-Djava.util.logging.config.file=/dev/null", "-cp", programs + "/classes:" + programs + "/lib/*"}, args...)...)
+// java makes the command of a JVM with the profiler.
+func (p profiler) java(file string, args ...string) *exec.Cmd {
+	command := []string{filepath.Join(jdk, "bin", "java"), "-Djava.util.logging.config.file=/dev/null", "-cp", programs + "/classes:" + programs + "/lib/*"}
+	if p.flag != "" {
+		_ = os.Remove(file) // it may be another user's
+		command = append(command, strings.ReplaceAll(p.flag, "%s", file), "-Xlog:jfr+startup=off")
+	}
+	command = must(p.privilege.Wrap(append(command, args...)))
+	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir = scratch
 	return cmd
 }
@@ -77,7 +81,7 @@ type outcome struct {
 func (p profiler) run(input string, args ...string) outcome {
 	file := filepath.Join(scratch, "output")
 	var stderr bytes.Buffer
-	cmd := java(p.command(file, args...)...)
+	cmd := p.java(file, args...)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
 	stdout, err := cmd.Output()
 	if err != nil {

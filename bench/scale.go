@@ -17,7 +17,7 @@ func scaling() {
 	const length = 10 * time.Second
 	sizes, file := []string{"200", "2000"}, filepath.Join(scratch, "scale.pb.gz")
 	flags := []string{
-		"--events=cpu", "--timer=sampler", "--engine=safepoint", "--events=wall", "--events=alloc", "--events=live", "--events=lock", "--events=context-switches",
+		"--events=cpu", "--interval=1ms", "--engine=safepoint", "--events=wall", "--events=alloc", "--events=live", "--events=lock", "--events=context-switches",
 	}
 	commands := []string{"ps", "start", "status", "dump", "stop"}
 	uses, times := map[string]string{}, map[string]string{}

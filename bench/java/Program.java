@@ -18,6 +18,8 @@ public abstract class Program {
                 return new Database();
             case "Lucene":
                 return new Search();
+            case "XSLT":
+                return new Transform();
             default:
                 return new Recursion();
         }

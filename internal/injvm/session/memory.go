@@ -25,11 +25,6 @@ func (s *Session) TuneRuntime() {
 	startGCTuner(s.config.Modules != nil)
 }
 
-type thrift struct{}
-
-func (thrift) begin() {}
-func (thrift) tend()  {}
-
 // gcTuner drives Go's collector by a memory limit alone, which it sets again after each collection.
 // With GOGC off, Go forces no collection every two minutes, so an idle agent never collects. And Go
 // returns to the kernel whatever is past the limit, such as the pages that a fold or a large profile leaves free.

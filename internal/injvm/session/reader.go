@@ -68,9 +68,6 @@ func (s *Session) read() (stale, idle bool) {
 		s.adapted = now
 	}
 	s.engine.Poll()
-	if s.config.Modules == nil { // the heap of exact tracing is large, and wanted
-		s.thrift.tend()
-	}
 	if load := s.recording.KernelSymbols(); load != nil {
 		s.loading.Do(func() { shim.Go(load) })
 	}

@@ -37,7 +37,6 @@ type Session struct {
 	threads           threadScanner
 	cpuBefore         time.Duration // of the process, at the start
 	lastRead, adapted cpuMark
-	thrift            thrift
 	earlier           *earlierCode
 	checkpoints       [2]checkpoints // by scope
 	begins            [2]moment      // of each scope
@@ -58,7 +57,6 @@ func Prepare(c options.Config) (*Session, error) {
 
 // Start begins to sample a live VM. Late says that it ran for a while before the agent was loaded.
 func (s *Session) Start(late bool) error {
-	s.thrift.begin()
 	started := make(chan error)
 	shim.Go(func() {
 		err := errors.New("the profiler has failed")

@@ -53,6 +53,12 @@ func Tick() time.Duration {
 // Start opens the table of threads, each of which then gets its timers. It closes the counters when it is done with them.
 func Start(c options.Config, counters []*Counter) (*Engine, error) {
 	e := &Engine{interval: c.Interval, counters: counters, perf: newPerfTimers(c)}
+	for i := range counters {
+		if !C.jprof_reserve_counter(C.uint32_t(i)) {
+			e.Stop()
+			return nil, errors.New("there is no memory for perf events")
+		}
+	}
 	if !C.jprof_keep_signal() {
 		e.Stop()
 		return nil, errors.New("every signal that it could use is taken; use engine=safepoint")

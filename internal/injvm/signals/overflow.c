@@ -2,6 +2,7 @@
 #include "signals.h"
 
 #include <linux/perf_event.h>
+#include <stdlib.h>
 
 enum {
     WINDOW = 64 // samples between two looks at their rate
@@ -16,7 +17,15 @@ struct counting {
     bool steady;     // the event has that period, and not a first one
 };
 
-static struct counting countings[JPROF_MAX_COUNTERS][JPROF_MAX_THREADS];
+// By counter and slot. Few recordings need them, and they take address space.
+static struct counting *countings[JPROF_MAX_COUNTERS];
+
+bool jprof_reserve_counter(uint32_t i) {
+    if (countings[i] == NULL) {
+        countings[i] = calloc(JPROF_MAX_THREADS, sizeof(struct counting));
+    }
+    return countings[i] != NULL;
+}
 
 static void begin(uint32_t i, uint16_t slot, int64_t first, int64_t period) {
     struct jprof_counter *counter = &jprof_counters.counter[i];

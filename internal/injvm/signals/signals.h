@@ -134,6 +134,7 @@ struct jprof_counters {
 
 extern struct jprof_counters jprof_counters;
 
+bool jprof_reserve_counter(uint32_t i);
 // These need the watch's lock.
 void jprof_start_counters(uint16_t slot);
 void jprof_sample_counters(uint16_t slot, void *context);

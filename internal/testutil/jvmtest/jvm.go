@@ -1,5 +1,4 @@
-// Package jvmtest runs real JVMs under the agent, for tests. JAVA_HOME chooses the JDK. It may import
-// only control and schema.
+// Package jvmtest runs real JVMs under the agent, for tests. JAVA_HOME chooses the JDK.
 package jvmtest
 
 import (
@@ -72,9 +71,7 @@ var built string
 
 // Main runs a package's tests, and removes what was built for them.
 func Main(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == confineFlag {
-		confine(os.Args[2], os.Args[3:])
-	}
+	ConfineIfAsked()
 	code := m.Run()
 	_ = os.RemoveAll(built)
 	os.Exit(code)
@@ -187,7 +184,9 @@ func (j Java) Start(t testing.TB) *Process {
 	if j.Shell != "" {
 		command = append([]string{"sh", "-c", j.Shell + `; exec "$@"`, "sh"}, command...)
 	}
-	command = j.Privilege.wrap(t, command)
+	if command, err = j.Privilege.Wrap(command); err != nil {
+		t.Fatal(err)
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(j.Limit, 3*time.Minute))
 	t.Cleanup(cancel)
 	p.Cmd = exec.CommandContext(ctx, command[0], command[1:]...)
@@ -238,9 +237,15 @@ func (p *Process) Await(text string) {
 // Truth is a figure that the program has measured itself.
 func (p *Process) Truth(name string) float64 {
 	p.t.Helper()
-	match := regexp.MustCompile(`(?m)^truth ` + regexp.QuoteMeta(name) + ` (\d+)$`).FindStringSubmatch(p.Stdout.String())
+	return Truth(p.t, p.Stdout.String()+p.Stderr.String(), name)
+}
+
+// Truth finds such a figure in what a program has printed.
+func Truth(t testing.TB, said, name string) float64 {
+	t.Helper()
+	match := regexp.MustCompile(`(?m)^truth ` + regexp.QuoteMeta(name) + ` (\d+)$`).FindStringSubmatch(said)
 	if match == nil {
-		p.t.Fatalf("the program gave no figure for %s\n%s%s", name, &p.Stdout, &p.Stderr)
+		t.Fatalf("the program gave no figure for %s\n%s", name, said)
 	}
 	value, _ := strconv.ParseFloat(match[1], 64)
 	return value

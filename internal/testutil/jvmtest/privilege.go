@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"runtime"
 	"syscall"
-	"testing"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -31,16 +30,20 @@ const (
 	nobody      = 65534
 )
 
-// wrap starts a command through the test binary, whose Main then calls confine.
-func (p Privilege) wrap(t testing.TB, command []string) []string {
+// Wrap starts a command through the calling program, which must begin with ConfineIfAsked.
+func (p Privilege) Wrap(command []string) ([]string, error) {
 	if p == "" {
-		return command
+		return command, nil
 	}
 	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
+	return append([]string{self, confineFlag, string(p)}, command...), err
+}
+
+// ConfineIfAsked returns, unless Wrap has made the program's arguments.
+func ConfineIfAsked() {
+	if len(os.Args) > 1 && os.Args[1] == confineFlag {
+		confine(os.Args[2], os.Args[3:])
 	}
-	return append([]string{self, confineFlag, string(p)}, command...)
 }
 
 // confine gives up privilege, and becomes command.
