@@ -59,7 +59,9 @@ func TestEveryRecordOfManyWritersArrivesOnceAndInOrder(t *testing.T) {
 		if whole := Drain(reader); !whole && !writing {
 			t.Fatal("a record was never finished")
 		}
-		Release()
+		if reader.samples > each {
+			Release()
+		}
 	}
 	lost := TakeLost()[sample.CPU]
 	if reader.samples+lost.Samples != writers*each || reader.sum+lost.Weight != writers*each*(each+1)/2 || reader.samples == 0 {
