@@ -109,9 +109,9 @@ func pushProfiles(c *cli.Context) error {
 	sent := make(chan error)
 	go func() { sent <- pusher.Run(ending, c.Duration("wait")) }()
 	if follows := folders > 0 && !c.Bool("once"); follows || fleet.Library != "" {
-		// It lives beside the JVMs, and idle threads that look for work would cost more than the work.
+		// It runs beside the JVMs, and with more threads Go's scheduler would cost more than the work.
 		runtime.GOMAXPROCS(1)
-		debug.SetGCPercent(400) // its heap is a period or two
+		debug.SetGCPercent(1000) // a heap of 40 MB takes a period without a collection
 		ctx, stop := untilSignal(c)
 		defer stop()
 		if fleet.Library != "" {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,9 @@ const (
 	partSamples = 16000
 	maxHalvings = 6
 )
+
+// largePeriod is the size of a file that takes some megabytes to parse.
+const largePeriod = 64 << 10
 
 // deliver sends what the server lacks of a period. After a failure, the period waits for another try.
 func (p *Pusher) deliver(ctx context.Context, period *spool.Period) *protocol.Failure {
@@ -65,7 +69,7 @@ type request struct {
 	size, samples int
 }
 
-// encode prepares the requests for what has not been sent of a period. A parsed profile takes fifty
+// encode prepares the requests for what has not been sent of a period. A parsed profile takes many
 // times the memory of its requests, so only one exists at a time, and none while we wait for the server.
 func (p *Pusher) encode(period *spool.Period) (requests []request, halvings int32, err error) {
 	p.encoding.Lock()
@@ -73,6 +77,10 @@ func (p *Pusher) encode(period *spool.Period) (requests []request, halvings int3
 	data, err := period.Read()
 	if err != nil {
 		return nil, 0, err
+	}
+	// A collection costs little once this profile is garbage, and much in the middle of the next.
+	if len(data) > largePeriod {
+		defer runtime.GC()
 	}
 	whole, err := spool.Limits.Parse(data)
 	if err != nil {
