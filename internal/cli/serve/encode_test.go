@@ -1,8 +1,11 @@
 package serve
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
+	"os"
+	"regexp"
 	"testing"
 
 	"github.com/google/pprof/profile"
@@ -48,5 +51,18 @@ func TestScraperThatMatchesStacksByAddress(t *testing.T) {
 	got := scrape(stack("a@A.java:2", 3), stack("b@B.java:1", 17), stack("a@A.java:1", 101))
 	if want := map[string]int64{"a1": 1, "a2": 3, "b1": 7}; !maps.Equal(got, want) {
 		t.Errorf("the scraper gets %v", got)
+	}
+}
+
+// Alloy shares a scrape's params among its profile types, and adds "seconds" to them for CPU. The
+// cumulative endpoints would then give differences, which it subtracts again.
+func TestAlloyRecipeSharesNoParams(t *testing.T) {
+	docs, err := os.ReadFile("../../../docs/fleet.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	recipe := regexp.MustCompile(`(?s)pyroscope\.scrape .*?\n\n`).Find(docs)
+	if !bytes.Contains(recipe, []byte(`"__param_labels"`)) || regexp.MustCompile(`\bparams\s*=`).Match(recipe) {
+		t.Errorf("the recipe is\n%s", recipe)
 	}
 }
