@@ -16,14 +16,14 @@ import (
 )
 
 var (
-	pairCount = flag.Int("pairs", 20, "how many pairs of runs diff judges")
+	pairCount = flag.Int("pairs", 20, "how many pairs of runs diff compares")
 	interval  = flag.String("interval", "250us", "the interval of Grow's runs")
 )
 
 func jdkFile(name string) string { return filepath.Join(os.Getenv("JAVA_HOME"), name) }
 
-// judge profiles a command, and compares that with the first run of its pair, which may be itself.
-func (b bench) judge(run int, interval string, command ...string) (d diff.Diff, err error) {
+// compare profiles a command, and compares that with the first run of its pair, which may be itself.
+func (b bench) compare(run int, interval string, command ...string) (d diff.Diff, err error) {
 	path := filepath.Join(b.dir, fmt.Sprint("run", run))
 	if err := call(slices.Concat([]string{*jprof, "run", "--interval", interval, "-o", path, "--"}, command)...); err != nil {
 		return d, err
@@ -39,8 +39,8 @@ func (b bench) judge(run int, interval string, command ...string) (d diff.Diff, 
 func (b bench) unchanged(name, interval string, command []string, then func(pair int) error) error {
 	var alarms, samples int
 	for pair := range *pairCount {
-		_, err1 := b.judge(0, interval, command...)
-		d, err2 := b.judge(1, interval, command...)
+		_, err1 := b.compare(0, interval, command...)
+		d, err2 := b.compare(1, interval, command...)
 		if err := errors.Join(err1, err2, then(pair)); err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (b bench) grow() error {
 	command, methods, found := []string{jdkFile("bin/java"), "-cp", b.dir, "Grow", "1000"}, []string{"parse", "check", "solve", "write"}, 0
 	if err := b.unchanged("Grow", *interval, command, func(pair int) error {
 		grown := methods[pair%len(methods)]
-		d, err := b.judge(2, *interval, slices.Concat(command, []string{grown})...)
+		d, err := b.compare(2, *interval, slices.Concat(command, []string{grown})...)
 		if slices.ContainsFunc(d.Rows, func(r diff.Row) bool { return r.Name == "Grow."+grown && r.Growth() > 0 }) {
 			found++
 		}

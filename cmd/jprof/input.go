@@ -151,7 +151,7 @@ func readModel(c *cli.Context, files ...string) (*model.Profile, error) {
 	return m, err
 }
 
-// protectInputs keeps a report from taking the place of its profile.
+// protectInputs keeps a report from overwriting its own input.
 func protectInputs(c *cli.Context, files []string) error {
 	if out, err := os.Stat(c.String("output")); err == nil && out.Mode().IsRegular() {
 		for _, file := range inputs(files) {

@@ -111,7 +111,8 @@ func TestPushOutlivesItsOwnDeathAndTheJVMs(t *testing.T) {
 	eventually(t, "the folder has gone", func() bool { return syscall.Access(private, 0) != nil })
 	c.interrupt()
 	periods := periodsOf(t, server, s)
-	if checkUnbroken(t, periods); len(last.Sample) > 0 && periods[len(periods)-1].TimeNanos != last.TimeNanos {
+	checkUnbroken(t, periods)
+	if len(last.Sample) > 0 && periods[len(periods)-1].TimeNanos != last.TimeNanos {
 		t.Errorf("%s has not arrived", paths[len(paths)-1])
 	}
 }

@@ -45,6 +45,7 @@ func peerUID(r *http.Request) (int, error) {
 		return 0, err
 	}
 	// An IPv6 socket can connect to an IPv4 address, as Java's do.
+	//nolint:staticcheck // netlink is faster, but needs a kernel module that /proc does not
 	for _, table := range []func() (procfs.NetTCP, error){proc.NetTCP, proc.NetTCP6} {
 		sockets, err := table()
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

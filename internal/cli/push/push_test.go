@@ -121,7 +121,8 @@ func TestKeptFilesAreSentOnceToEachServer(t *testing.T) {
 		t.Errorf("the labels are %v", got)
 	}
 	r.config.Tenant = "other"
-	if r.check(r.once(false)); len(r.server.Parts()) != 6 || !slices.Equal(r.left(), paths) {
+	r.check(r.once(false))
+	if len(r.server.Parts()) != 6 || !slices.Equal(r.left(), paths) {
 		t.Errorf("%d parts have arrived, and %q are left", len(r.server.Parts()), r.left())
 	}
 }
@@ -175,10 +176,10 @@ func TestEmptyPageDeletesNothing(t *testing.T) {
 // The server keeps one profile for each series and millisecond, so a restart must not use a time again.
 func TestPartsHaveTheirOwnTimesAcrossRestarts(t *testing.T) {
 	r := newRig(t)
-	r.periods(1, 3000)
+	r.periods(1, 900)
 	for runs := 1; len(r.left()) > 0 && runs < 20; runs++ {
 		r.server.Set(func(w http.ResponseWriter, _ *http.Request, p pushtest.Part) bool {
-			if len(p.Sample) > 1000 {
+			if len(p.Sample) > 400 {
 				return pushtest.Fail(w, 400, "uncompressed profile payload size exceeds limit of 100 kB")
 			}
 			return len(r.server.Parts()) < runs || pushtest.Fail(w, 401, "expired")
@@ -268,7 +269,8 @@ func TestOneBadPeriodHoldsUpNoOther(t *testing.T) {
 	r.await("the others have gone", func() bool { return slices.Equal(r.left(), paths[:3]) })
 	cured.Store(true)
 	r.fails(end(), "2 profiles could not be delivered", "outside of ingestion window", "is truncated")
-	if r.check(r.once(true)); !slices.Equal(r.left(), paths[1:3]) || len(r.server.Parts()) != 3 {
+	r.check(r.once(true))
+	if !slices.Equal(r.left(), paths[1:3]) || len(r.server.Parts()) != 3 {
 		t.Errorf("%q are left, and %d have arrived", r.left(), len(r.server.Parts()))
 	}
 }
@@ -306,7 +308,8 @@ func TestCredentialsStayHidden(t *testing.T) {
 			return pushtest.Fail(w, 401, "bad "+want)
 		})
 		err := r.once(true)
-		if r.fails(err, "401", "[hidden]"); strings.Contains(fmt.Sprint(err, &r.said), strings.Fields(want)[1]) {
+		r.fails(err, "401", "[hidden]")
+		if strings.Contains(fmt.Sprint(err, &r.said), strings.Fields(want)[1]) {
 			t.Errorf("it shows the token: %v", err)
 		}
 	}
@@ -376,7 +379,8 @@ func TestLinksAndPipesAreNotFollowed(t *testing.T) {
 	outside := pushtest.Periods(t, t.TempDir(), 2, 10, r.want)
 	r.check(os.Symlink(outside[0], filepath.Join(r.dir, filepath.Base(outside[0]))))
 	r.check(unix.Mkfifo(filepath.Join(r.dir, filepath.Base(outside[1])), 0o600))
-	if r.fails(r.once(true), "it is a link, or no regular file"); len(r.server.Parts()) != 0 {
+	r.fails(r.once(true), "it is a link, or no regular file")
+	if len(r.server.Parts()) != 0 {
 		t.Error("a file from outside has been sent")
 	}
 	lock := filepath.Join(r.dir, ".jprof-push")

@@ -24,7 +24,8 @@ type endpoint struct {
 	defaultType string // the type that viewers show
 }
 
-// Scrapers subtract the profiles of memory and of locks themselves, and know them by their types.
+// known lists the endpoints that have fixed names. Those of memory and locks are cumulative, because
+// scrapers subtract them themselves.
 var known = []endpoint{
 	{"profile", kind.CPU, "cpu", 30, schema.CPU},
 	{"wall", schema.Wall, "wall", 30, schema.Wall},
@@ -124,5 +125,5 @@ func (e *endpoints) profile(w http.ResponseWriter, r *http.Request, name string)
 		return
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
-	_, _ = w.Write(body) // the client has gone
+	_, _ = w.Write(body) // an error means that the client has gone
 }

@@ -29,7 +29,7 @@ func Since(before, now *profile.Profile) (*profile.Profile, error) {
 		return nil, fmt.Errorf("cannot subtract the earlier part of the recording: %w", err)
 	}
 	if slices.ContainsFunc(p.Sample, func(s *profile.Sample) bool { return slices.Min(s.Value) < 0 }) {
-		settle(p)
+		cancelNegatives(p)
 		p = p.Compact()
 	}
 	p.TimeNanos, p.DurationNanos = before.TimeNanos+before.DurationNanos, now.DurationNanos-before.DurationNanos
@@ -51,10 +51,10 @@ func withTypesOf(before, now *profile.Profile) *profile.Profile {
 	return p
 }
 
-// settle removes negative values. The agent moves old weight to a longer stack when it learns native
+// cancelNegatives removes negative values. The agent moves old weight to a longer stack when it learns native
 // frames, and to a shorter one when it folds cold contexts. So a deficit is taken from the stacks
 // of the same thread that share the most frames with it, which keeps each total.
-func settle(p *profile.Profile) {
+func cancelNegatives(p *profile.Profile) {
 	groups := map[string][]*profile.Sample{}
 	for _, s := range p.Sample {
 		key := fmt.Sprint(s.Label, s.NumLabel)
@@ -63,14 +63,14 @@ func settle(p *profile.Profile) {
 	for i := range p.SampleType {
 		var left int64
 		for _, group := range groups {
-			left += settleBelow(group, 0, i)
+			left += cancelBelow(group, 0, i)
 		}
-		collect(p.Sample, i, left)
+		subtract(p.Sample, i, left)
 	}
 }
 
-// settleBelow takes samples that share depth frames, and returns the deficit that they cannot cover.
-func settleBelow(samples []*profile.Sample, depth, value int) (deficit int64) {
+// cancelBelow takes samples that share depth frames, and returns the deficit that they cannot cover.
+func cancelBelow(samples []*profile.Sample, depth, value int) (deficit int64) {
 	if !slices.ContainsFunc(samples, func(s *profile.Sample) bool { return s.Value[value] < 0 }) {
 		return 0
 	}
@@ -87,7 +87,7 @@ func settleBelow(samples []*profile.Sample, depth, value int) (deficit int64) {
 			n++
 		}
 		if n > 1 && frame(rest[0]) != 0 {
-			deficit += settleBelow(rest[:n], depth+1, value)
+			deficit += cancelBelow(rest[:n], depth+1, value)
 		}
 		rest = rest[n:]
 	}
@@ -95,11 +95,11 @@ func settleBelow(samples []*profile.Sample, depth, value int) (deficit int64) {
 		deficit -= min(s.Value[value], 0)
 		s.Value[value] = max(s.Value[value], 0)
 	}
-	return collect(samples, value, deficit)
+	return subtract(samples, value, deficit)
 }
 
-// collect takes up to amount from the samples, and returns what is still missing.
-func collect(samples []*profile.Sample, value int, amount int64) int64 {
+// subtract takes up to amount from the samples, and returns what is still missing.
+func subtract(samples []*profile.Sample, value int, amount int64) int64 {
 	for _, s := range samples {
 		taken := min(amount, s.Value[value])
 		s.Value[value], amount = s.Value[value]-taken, amount-taken

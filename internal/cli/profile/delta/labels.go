@@ -9,8 +9,8 @@ import (
 	"jprof/internal/shared/schema"
 )
 
-// followFolds gives the samples of before the labels that their weight has in now. The agent folds the
-// rare values of a label that has too many, in its old samples too.
+// followFolds relabels the earlier profile as the agent has since relabelled the same samples. When a
+// label has too many values, the agent replaces the rare ones with [other], in old samples too.
 func followFolds(before, now *profile.Profile) {
 	values, folded := map[[2]string]bool{}, false
 	for _, s := range now.Sample {

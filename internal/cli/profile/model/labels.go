@@ -23,7 +23,7 @@ func ByLabel(key string) By { return By(labelPrefix + key) }
 // Label gives the key of a By that ByLabel has made.
 func (by By) Label() (key string, ok bool) { return strings.CutPrefix(string(by), labelPrefix) }
 
-// labelsOf spells out numeric labels, which other profilers write.
+// labelsOf gives all of a sample's labels as text, the numeric ones too.
 func labelsOf(s *profile.Sample) map[string][]string {
 	if len(s.NumLabel) == 0 {
 		return s.Label

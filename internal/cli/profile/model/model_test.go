@@ -28,7 +28,8 @@ func TestTreeHoldsEachContextOnce(t *testing.T) {
 			for depth := range len(frames) + 1 {
 				path := strings.Join(frames[:depth], ";")
 				w := want[path]
-				if w.Total += s.Periods; depth == len(frames) {
+				w.Total += s.Periods
+				if depth == len(frames) {
 					w.Self += s.Periods
 				}
 				want[path] = w

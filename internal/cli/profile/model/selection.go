@@ -81,7 +81,7 @@ func (s Selection) Apply(p *profile.Profile) error {
 			return
 		}
 		if p.Sample = slices.DeleteFunc(p.Sample, func(s *profile.Sample) bool { return !test(s) }); len(p.Sample) == 0 {
-			err = fmt.Errorf("no sample is left: %s (patterns mind case unless they start with (?i))", whyNone)
+			err = fmt.Errorf("no sample is left: %s (patterns are case-sensitive unless they start with (?i))", whyNone)
 		}
 	}
 	for _, l := range s.Labels {

@@ -10,7 +10,7 @@ import (
 // IdleThreads stands for the wall time of threads that wait for work.
 const IdleThreads = "[idle threads]"
 
-// waitsForWork are the ends of the names of methods in which the workers of common pools are idle.
+// waitsForWork are suffixes of the methods in which the workers of common pools are idle.
 var waitsForWork = []string{
 	"ThreadPoolExecutor.getTask", // the JDK's, and Tomcat's copy
 	"ForkJoinPool.awaitWork",
@@ -25,16 +25,16 @@ func (m *Profile) foldIdle() {
 	if !slices.ContainsFunc(m.Samples, func(s Sample) bool { return s.Waiting }) {
 		return
 	}
-	idle, programs := make([]bool, len(m.Frames)), make([]bool, len(m.Frames))
+	idle, ofProgram := make([]bool, len(m.Frames)), make([]bool, len(m.Frames))
 	for i, f := range m.Frames {
 		idle[i] = slices.ContainsFunc(waitsForWork, func(end string) bool { return strings.HasSuffix(f.Name, end) })
-		programs[i] = !schema.InJDK(f.Name) && f.Name != schema.NotJava
+		ofProgram[i] = !schema.InJDK(f.Name) && f.Name != schema.NotJava
 	}
 	folded := []int32{int32(len(m.Frames))}
 	m.Frames = append(m.Frames, Frame{Name: IdleThreads, Kind: Marker})
 	for i, s := range m.Samples {
 		has := func(set []bool) bool { return slices.ContainsFunc(s.Stack, func(f int32) bool { return set[f] }) }
-		if s.Waiting && (has(idle) || !has(programs)) {
+		if s.Waiting && (has(idle) || !has(ofProgram)) {
 			m.Samples[i].Stack = folded
 		}
 	}

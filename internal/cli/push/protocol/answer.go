@@ -18,11 +18,11 @@ const (
 	Unavailable Verdict = iota
 	// ServerError may be caused by this profile: wait, and let other profiles go first.
 	ServerError
-	// Misconfigured needs the user: the address, the credentials or the certificate are wrong.
+	// Misconfigured needs action by the user: the address, the credentials or the certificate are wrong.
 	Misconfigured
-	// TooLarge asks for smaller parts.
+	// TooLarge means that the server needs smaller parts.
 	TooLarge
-	// Refused will never be taken.
+	// Refused means that the server will never take this part.
 	Refused
 )
 
@@ -31,7 +31,7 @@ type Failure struct {
 	Verdict Verdict
 	After   time.Duration // how long the server asks us to wait
 
-	text, reason string // our words, and the server's
+	text, reason string // our description, and the server's message
 }
 
 func (f *Failure) Error() string {

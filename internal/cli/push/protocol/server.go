@@ -20,7 +20,7 @@ import (
 // requestTimeout is long, because a request that is given up may yet arrive, and is then repeated.
 const requestTimeout = time.Minute
 
-// Server is a destination. It is safe for concurrent use.
+// Server is a destination for profiles. It is safe for concurrent use.
 type Server struct {
 	url     *url.URL
 	dialect dialect
@@ -76,7 +76,7 @@ func (s *Server) Send(ctx context.Context, encoded []byte) *Failure {
 	}
 	defer func() { _ = response.Body.Close() }()
 	const longestAnswer = 64 << 10
-	body, _ := io.ReadAll(io.LimitReader(response.Body, longestAnswer)) // the status has come, and counts
+	body, _ := io.ReadAll(io.LimitReader(response.Body, longestAnswer)) // the status decides, even if the body is cut short
 	f := classify(s.dialect, response.StatusCode, response.Header, body)
 	if f != nil {
 		_, credentials, _ := strings.Cut(request.Header.Get("Authorization"), " ")

@@ -26,7 +26,7 @@ type Options struct {
 	Claim       string // lets the same pusher recognise a private folder after a restart
 }
 
-// Spool is safe for concurrent use.
+// Spool is one folder. It is safe for concurrent use.
 type Spool struct {
 	folder  *attach.Folder
 	options Options
@@ -58,7 +58,7 @@ func (s *Spool) End(recording string) {
 	s.ended[recording], s.allEnded, s.listed = true, s.allEnded || recording == "", time.Time{}
 }
 
-// Is reports whether the spool is that folder's.
+// Is reports whether the spool reads this folder.
 func (s *Spool) Is(folder *attach.Folder) bool {
 	ours, err := s.folder.Stat()
 	theirs, otherErr := folder.Stat()
