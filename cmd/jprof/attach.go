@@ -20,9 +20,9 @@ import (
 func attachCommand() *cli.Command {
 	return &cli.Command{
 		Name: "attach", Usage: "profile a running JVM", ArgsUsage: targetUsage,
-		Flags: withDefault(guestFlags(), durationOption, "until Ctrl-C"),
+		Flags: withDefault(clientFlags(), durationOption, "until Ctrl-C"),
 		Action: func(c *cli.Context) error {
-			settings, config, err := guestOptions(c)
+			settings, config, err := clientOptions(c)
 			if err != nil {
 				return err
 			}

@@ -31,13 +31,13 @@ func serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "token-file", Usage: "demand the token in `FILE`", DefaultText: "$" + serve.TokenVariable},
 			&cli.StringFlag{Name: "cert", Usage: "serve HTTPS with the certificate in `FILE`"},
 			&cli.StringFlag{Name: "key", Usage: "the certificate's key is in `FILE`"},
-		}, withDefault(withDefault(guestFlags(fileOption), eventsOption, scrapedEvents), durationOption, "until Ctrl-C")...),
+		}, withDefault(withDefault(clientFlags(fileOption), eventsOption, scrapedEvents), durationOption, "until Ctrl-C")...),
 		Action: serveJVM,
 	}
 }
 
 func serveJVM(c *cli.Context) error {
-	settings, config, err := guestOptions(c)
+	settings, config, err := clientOptions(c)
 	if err != nil {
 		return err
 	}

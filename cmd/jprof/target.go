@@ -52,9 +52,9 @@ func optionValue(c *cli.Context, o options.Option) string {
 	return c.String(o.Name)
 }
 
-// guestFlags are those of a command that gets its profile over the socket. It accepts the flags of
+// clientFlags are those of a command that gets its profile over the socket. It accepts the flags of
 // rotation only to say which commands they belong to.
-func guestFlags(without ...string) []cli.Flag {
+func clientFlags(without ...string) []cli.Flag {
 	return append(optionFlags(append(without, rotateOption, keepOption)...), &cli.StringFlag{Name: rotateOption, Hidden: true}, &cli.StringFlag{Name: keepOption, Hidden: true})
 }
 
@@ -207,8 +207,8 @@ func local(err error) error {
 	return localError{err}
 }
 
-// guestOptions splits the flags into those that the agent gets, and the duration, which the CLI keeps.
-func guestOptions(c *cli.Context) (string, options.Config, error) {
+// clientOptions splits the flags into those that the agent gets, and the duration, which the CLI keeps.
+func clientOptions(c *cli.Context) (string, options.Config, error) {
 	if c.IsSet(rotateOption) || c.IsSet(keepOption) {
 		return "", options.Config{}, fmt.Errorf("%s does not rotate; use jprof start --rotate for files, or jprof push for a server", c.Command.Name)
 	}

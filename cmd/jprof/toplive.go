@@ -22,7 +22,7 @@ import (
 const batchDuration = 3 * time.Second
 
 func liveFlags() []cli.Flag {
-	return inCategory("for a running JVM:", withDefault(guestFlags(fileOption), durationOption, "until q, or "+batchDuration.String()+" without a terminal"))
+	return inCategory("for a running JVM:", withDefault(clientFlags(fileOption), durationOption, "until q, or "+batchDuration.String()+" without a terminal"))
 }
 
 func refuseLiveFlags(c *cli.Context) error {
@@ -44,7 +44,7 @@ func namesJVM(c *cli.Context) bool {
 
 // topLive ends by printing the top of the whole recording, which stays in the terminal.
 func topLive(c *cli.Context, view live.Settings) (err error) {
-	settings, config, err := guestOptions(c)
+	settings, config, err := clientOptions(c)
 	if err == nil {
 		view.Selection, err = selection(c)
 	}

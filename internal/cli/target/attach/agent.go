@@ -58,7 +58,7 @@ func (a *Agent) Ask(ctx context.Context, command control.Command, options string
 	if err := a.Send(command, options); err != nil {
 		return control.Reply{}, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, replyPatience, errSilent)
+	ctx, cancel := context.WithTimeoutCause(ctx, replyTimeout, errSilent)
 	defer cancel()
 	return a.Receive(ctx)
 }

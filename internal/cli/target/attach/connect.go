@@ -14,7 +14,7 @@ import (
 const (
 	startTimeout    = time.Minute
 	listenerTimeout = 10 * time.Second
-	replyPatience   = 30 * time.Second // the largest profile takes some seconds
+	replyTimeout    = 30 * time.Second // the largest profile takes some seconds
 )
 
 // ErrNoAgent is the result of Connect for a JVM without the agent, if it is not to be loaded.

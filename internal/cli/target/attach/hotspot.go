@@ -58,7 +58,7 @@ func (p *Process) dialHotSpot(ctx context.Context, handle *os.Process) (*os.File
 // requestLoad has the JVM load the agent, which opens its own socket and does no more.
 func requestLoad(ctx context.Context, conn *os.File, library string) error {
 	const version, isAbsolute, longestAnswer = "1", "true", 16 << 10
-	_ = conn.SetDeadline(time.Now().Add(replyPatience))
+	_ = conn.SetDeadline(time.Now().Add(replyTimeout))
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
 	_, err := conn.WriteString(strings.Join([]string{version, "load", library, isAbsolute, control.ListenOnly, ""}, "\x00"))
 	var answer []byte

@@ -57,7 +57,7 @@ func (c *Client) RequestSnapshot() { _ = c.Send(control.Dump, "") }
 
 // End asks for the Final snapshot, which comes in a limited time even from a JVM that is paused.
 func (c *Client) End() {
-	_ = c.SetReadDeadline(time.Now().Add(replyPatience))
+	_ = c.SetReadDeadline(time.Now().Add(replyTimeout))
 	_ = c.Send(control.Leave, "") // a failure shows in Next
 }
 
