@@ -51,7 +51,7 @@ func serverFlags() []cli.Flag {
 		text("protocol", "`NAME` is pyroscope or otlp", "otlp on port 4318, else pyroscope"),
 		text("service", "the service's `NAME`", "$OTEL_SERVICE_NAME, else the main class or jar"),
 		&cli.StringSliceFlag{Name: "label", Usage: "add `KEY=VALUE` to every profile", Category: category},
-		text("exact-labels", "give Pyroscope every value of the samples' labels in `LIST`, such as thread+class", ""),
+		&cli.StringSliceFlag{Name: "exact-labels", Usage: "give Pyroscope every value of the samples' labels in `LIST`, such as thread+class", Category: category},
 		text("token-file", "the bearer token, or --user's password, is in `FILE`", "$"+protocol.TokenVariable),
 		text("user", "the `NAME` for basic authentication", ""),
 		text("tenant", "send `ID` as X-Scope-OrgID", ""),
@@ -67,7 +67,7 @@ func newPusher(c *cli.Context, url string) (_ *push.Pusher, err error) {
 	config := protocol.Config{
 		URL: url, User: value("user"), Tenant: value("tenant"), Labels: map[string]string{},
 		TokenFile: c.String("token-file"), CA: c.String("ca"), Cert: c.String("cert"), Key: c.String("key"),
-		ExactLabels: strings.FieldsFunc(c.String("exact-labels"), func(r rune) bool { return strings.ContainsRune("+, ", r) }),
+		ExactLabels: strings.FieldsFunc(strings.Join(c.StringSlice("exact-labels"), "+"), func(r rune) bool { return strings.ContainsRune("+, ", r) }),
 	}
 	if c.IsSet("protocol") {
 		if config.Protocol, err = choice(c, "protocol", protocol.Pyroscope, protocol.OTLP); err != nil {
