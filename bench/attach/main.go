@@ -1,6 +1,6 @@
 // Command attach measures work on a running JVM: how soon sampling begins, what 200 recordings leave
-// behind, what keeping the file current costs, and the error in code that was compiled before the
-// attach. Run it from the top of the repository, after make. JAVA_HOME chooses the JDK.
+// behind, and what keeping the file current costs. Run it from the top of the repository, after make.
+// JAVA_HOME chooses the JDK.
 package main
 
 import (
@@ -20,7 +20,7 @@ import (
 var (
 	build    = flag.String("build", "build", "the folder with bin/jprof and lib/libjprof.so")
 	interval = flag.String("interval", "10ms", "for the part current; a shorter one makes a larger profile")
-	only     = flag.String("only", "", "run one part: first, rounds, current or earlier")
+	only     = flag.String("only", "", "run one part: first, rounds or current")
 )
 
 // bench ends what it has started, also after a failure.
@@ -50,7 +50,7 @@ func run() (err error) {
 	for _, part := range []struct {
 		name string
 		run  func() error
-	}{{"first", b.first}, {"rounds", b.rounds}, {"current", b.current}, {"earlier", b.earlier}} {
+	}{{"first", b.first}, {"rounds", b.rounds}, {"current", b.current}} {
 		if err == nil && (*only == "" || *only == part.name) {
 			err = part.run()
 			b.endAll()

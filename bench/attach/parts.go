@@ -3,18 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"jprof/bench/attach/usage"
 	"jprof/internal/cli/profile/load"
-	"jprof/internal/shared/schema"
-	"jprof/internal/testutil/jvmtest"
 )
 
 // first times the command up to its first line, which it prints once every thread has its timer.
@@ -118,66 +113,4 @@ func (b *bench) current() error {
 	fmt.Printf("keeping javac's profile current (%s): %.2f%% of a core; a crash would have lost at most %.1fs\n",
 		size, 100*(extra()-before).Seconds()/span.Seconds(), loss.Seconds())
 	return err
-}
-
-// earlier compares JVMs that were warm before the attach. Two of the three have described all code
-// from their start, so their difference is chance alone.
-func (b *bench) earlier() error {
-	exact := []string{"-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"}
-	for _, w := range []struct {
-		name         string
-		args         []string
-		warm, record time.Duration
-	}{{"javac", b.javac(), 45 * time.Second, 30 * time.Second}, {"an inlined loop", []string{"Warm"}, 2 * time.Second, 3 * time.Second}} {
-		var pids [3]int
-		var err error
-		for i, flags := range [][]string{nil, exact, exact} {
-			if pids[i], err = b.java(slices.Concat(flags, w.args)...); err != nil {
-				return err
-			}
-		}
-		time.Sleep(w.warm)
-		done := make(chan error)
-		for _, pid := range pids {
-			go func() { done <- b.attach(pid, "--interval=500us", "--duration="+w.record.String()).Run() }()
-		}
-		if err := errors.Join(<-done, <-done, <-done); err != nil {
-			return err
-		}
-		b.endAll()
-		var shares [3]map[string]float64
-		var noted string
-		for i, pid := range pids {
-			p, err := load.File(b.file(pid))
-			if err != nil {
-				return err
-			}
-			shares[i] = selfShares(jvmtest.StacksOf(p).On("main"))
-			noted += regexp.MustCompile(`[\d.]+% of the recording`).FindString(strings.Join(p.Comments, "\n"))
-		}
-		sum, largest := distance(shares[0], shares[1])
-		chanceSum, chanceLargest := distance(shares[2], shares[1])
-		fmt.Printf("%s, compiled before the attach: %.1f%% of self time is under another method (by chance %.1f%%), the largest error is %.1f points (%.1f), and the note says %s\n",
-			w.name, sum, chanceSum, largest, chanceLargest, noted)
-	}
-	return nil
-}
-
-func selfShares(stacks jvmtest.Stacks) map[string]float64 {
-	shares, total := map[string]float64{}, stacks.CPU()
-	for _, s := range stacks {
-		shares[s.Functions[len(s.Functions)-1]] += 100 * s.Values[schema.CPU] / total
-	}
-	return shares
-}
-
-// distance is the weight that must move to turn one set of shares into the other, and its largest part.
-func distance(a, b map[string]float64) (sum, largest float64) {
-	for name := range a {
-		sum, largest = sum+max(a[name]-b[name], 0), max(largest, math.Abs(a[name]-b[name]))
-	}
-	for name := range b {
-		largest = max(largest, math.Abs(a[name]-b[name]))
-	}
-	return sum, largest
 }

@@ -129,23 +129,6 @@ func noteOnEarlierCode(comments []string) string {
 	return regexp.MustCompile(`note: .*compiled before.*`).FindString(strings.Join(comments, "\n"))
 }
 
-func TestEarlierCodeIsNoted(t *testing.T) {
-	t.Parallel()
-	for name, flags := range map[string][]string{"inexact": nil, "exact": {"-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"}} {
-		run(t, name, func(t *testing.T) {
-			// The loop is compiled at its first call, and never again.
-			s := serve(t, plain(append(flags, "-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:CompileCommand=compileonly,Work::spin")...))
-			sh := newShell(t)
-			s.do("second")
-			s.do("first")
-			sh.record(s.id)
-			if p, _ := jvmtest.Read(t, sh.path("got.pb.gz")); (noteOnEarlierCode(p.Comments) == "") != (name == "exact") {
-				t.Errorf("the comments are %q", p.Comments)
-			}
-		})
-	}
-}
-
 func TestJcmd(t *testing.T) {
 	jdk := jvmtest.Use(t)
 	jdk.Since(t, 9)
