@@ -1,4 +1,4 @@
-// The Java API's way to start, stop and dump.
+// The native method through which the Java API starts, stops and dumps a recording.
 #include "entry.h"
 
 #include "../internal/injvm/shim/shim.h"

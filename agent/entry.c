@@ -1,4 +1,4 @@
-// The JVM's ways into the library. Each passes a command to Go and waits, for a limited time.
+// The JVM's entry points into the library. Each passes a command to Go and waits, for a limited time.
 #include "entry.h"
 
 #include "../internal/injvm/shim/shim.h"

@@ -30,7 +30,7 @@ var faults = map[string]func(){
 		debug.SetMaxStack(1 << 20)
 		recurse(0)
 	},
-	// Not a fault: Go code for other tools' signals to land on, and a busy collector.
+	// Not a fault: keeps Go code and its collector busy, so that other tools' signals land on them.
 	"busy": func() {
 		shim.Go(func() {
 			for {

@@ -36,7 +36,7 @@ func (s *server) listen(library string) error {
 		return err
 	}
 	shim.Go(func() {
-		listener.Sweep()
+		listener.RemoveStale()
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			shim.Go(func() { s.serve(conn) })
 		}

@@ -17,7 +17,7 @@ func (Memory) Read(addr uint64, p []byte) error { return guarded(addr, p, false)
 func (Memory) Write(addr uint64, p []byte) error { return guarded(addr, p, true) }
 
 func guarded(addr uint64, p []byte, write bool) (err error) {
-	// Go takes a smaller number in a pointer for a bug of its own, and a larger one is the kernel's.
+	// Go treats a pointer below the first page as a fatal bug of its own, and high addresses are the kernel's.
 	const lowest, highest = 1 << 12, 1 << 56
 	if addr < lowest || addr >= highest {
 		return memory.ErrFault

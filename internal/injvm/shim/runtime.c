@@ -73,7 +73,9 @@ static void *construct(void *unused) {
 static struct rlimit files;
 
 void jprof_restore_file_limit(void) {
-    prlimit(0, RLIMIT_NOFILE, &files, NULL); // systemd's filters always allow this call, unlike setrlimit
+    if (jprof_on_go_thread()) {                  // in a test binary, the shim has not started the runtime
+        prlimit(0, RLIMIT_NOFILE, &files, NULL); // systemd's filters always allow this call, unlike setrlimit
+    }
 }
 
 static atomic_bool started;

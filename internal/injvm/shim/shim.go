@@ -1,6 +1,6 @@
-// Package shim keeps the Go runtime from harming the JVM that hosts it. Its C half starts the runtime
-// with an environment of its own, routes signals, and turns Go's death into a parked thread. No Go
-// code ever runs on a thread of the JVM's.
+// Package shim keeps the Go runtime from harming the JVM that hosts it. Its C half checks the process's
+// limits, starts the runtime with an environment and threads of its own, routes signals, and turns Go's
+// death into a parked thread. No Go code ever runs on a thread of the JVM's.
 package shim
 
 /*
@@ -12,7 +12,7 @@ package shim
 #include <link.h>
 #include <stdlib.h>
 
-static void give_up(void) { jprof_go_dead = true; }
+static void set_dead(void) { jprof_go_dead = true; }
 static bool is_dead(void) { return jprof_go_dead; }
 static uintptr_t link_list(void) { return (uintptr_t)&_r_debug; }
 
@@ -48,7 +48,7 @@ func Go(run func()) {
 	go func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				C.give_up()
+				C.set_dead()
 				announcePanic()
 				Say("the profiler has failed and is off; the JVM runs on: %v\n%s", cause, debug.Stack())
 			}

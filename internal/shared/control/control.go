@@ -1,4 +1,4 @@
-// Package control is the conversation between the CLI and an agent, over a Unix socket in the JVM's
+// Package control is the protocol between the CLI and an agent, over a Unix socket in the JVM's
 // own /tmp. Both sides use it, so it does without package net, which would add 5 MB to every JVM.
 package control
 
@@ -26,7 +26,7 @@ type Command string
 // Commands. Each gets one reply.
 const (
 	// Join starts a recording that lasts as long as the connection, or shares the one that is running;
-	// then the reply has the profile so far. Checkpoints follow unasked, up to a Final one.
+	// then the reply has the profile so far. Checkpoints follow whenever it has changed, up to a Final one.
 	Join Command = "join"
 	// Leave ends what Join began, with a Final reply.
 	Leave Command = "leave"
@@ -53,7 +53,7 @@ type Reply struct {
 	Error   string
 	Status  Status
 	Final   bool
-	Profile []byte `json:"-"` // follows the message as it is
+	Profile []byte `json:"-"` // follows the JSON message as raw bytes
 	Size    int
 }
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// Count asks for the software-defined events that match the patterns in Options, one to a line. They
-// come in the place of a profile. A connection's first request fixes the patterns, and regions count
+// Count asks for the software-defined events that match the patterns in Options, one to a line. The
+// reply has them in its Profile field. A connection's first request fixes the patterns, and regions count
 // from then until it closes. A JVM that exits sends a Final reply unasked.
 const Count Command = "count"
 
@@ -24,7 +24,7 @@ const (
 // Counter is one software-defined event of one copy of the Java API.
 type Counter struct {
 	Name, Unit, Description string
-	Level                   bool // it is no running total
+	Level                   bool // a current value, and not a running total
 	Value                   float64
 	Problem                 string // why it has no value
 	Note                    string // what its value leaves out

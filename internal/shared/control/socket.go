@@ -15,7 +15,7 @@ import (
 // Folder holds the socket. HotSpot keeps its own there too, whatever java.io.tmpdir says.
 const Folder = "/tmp"
 
-// SocketName is that of the agent in a process, which has this id in this pid namespace. Containers
+// SocketName names the socket of the agent in a process. It includes the pid namespace, since containers
 // may share one /tmp, and each has a process 1.
 func SocketName(namespace uint64, pid int) string { return socketPrefix(namespace) + strconv.Itoa(pid) }
 
@@ -29,7 +29,7 @@ func IsSocketName(name string) bool {
 	return err == nil && name == SocketName(namespace, pid)
 }
 
-// OwnSocketName is that of the calling process.
+// OwnSocketName is the SocketName of the calling process.
 func OwnSocketName() (string, error) {
 	namespace, err := ownNamespace()
 	return SocketName(namespace, os.Getpid()), err
@@ -96,8 +96,8 @@ func (l *Listener) Accept() (*Conn, error) {
 	return nil, err
 }
 
-// Sweep removes the sockets that killed JVMs have left.
-func (l *Listener) Sweep() {
+// RemoveStale removes the sockets that killed JVMs have left.
+func (l *Listener) RemoveStale() {
 	paths, _ := filepath.Glob(l.prefix + "*")
 	for _, path := range paths {
 		if pid, err := strconv.Atoi(strings.TrimPrefix(path, l.prefix)); err == nil && errors.Is(unix.Kill(pid, 0), unix.ESRCH) {

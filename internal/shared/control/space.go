@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Space names a pid namespace of this machine, unlike any other anywhere.
+// Space identifies a pid namespace across machines and reboots, by the boot id and the namespace's inode.
 func Space(namespace uint64) string {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return fmt.Sprint(strings.TrimSpace(string(boot)), " ", namespace)

@@ -14,12 +14,12 @@ import (
 
 const suffix = ".pb.gz"
 
-func (f *File) datedPrefix() string { return strings.TrimSuffix(f.keptName, suffix) + "-" }
+func (f *File) datedPrefix() string { return strings.TrimSuffix(f.defaultName, suffix) + "-" }
 
-// publishBeside gives a profile the default name, and moves any other that has it to a dated one.
-// Processes side by side each keep one file: that which has been moved aside is updated where it is,
-// and comes back when it is final. The folder's lock orders them; where a file system has no locks,
-// the moves are only not exclusive.
+// publishBeside gives a profile the default name, and moves any other file with that name to a dated one.
+// Processes that share a folder each keep one file. A profile that has been moved aside is updated under
+// its dated name, and takes the default name back when it is final. A lock on the folder orders these
+// moves; on a file system without locks, they can race.
 func (f *File) publishBeside(temporary string, final bool) error {
 	written, err := os.Lstat(temporary)
 	if err != nil {
@@ -31,9 +31,9 @@ func (f *File) publishBeside(temporary string, final bool) error {
 		Lock(folder, time.Second)
 	}
 	own := f.findOwn(folder)
-	name := cmp.Or(own, f.keptName)
+	name := cmp.Or(own, f.defaultName)
 	if final {
-		name = f.keptName
+		name = f.defaultName
 	}
 	if old, err := os.Lstat(f.at(name)); err == nil && name != own {
 		if err := os.Rename(f.at(name), f.datedPath(old.ModTime())); err != nil {
@@ -64,7 +64,7 @@ func (f *File) findOwn(folder *os.File) string {
 	if f.written == nil {
 		return ""
 	}
-	// A new file may get the number of a deleted one.
+	// A new file may reuse the inode number of a deleted one.
 	isOwn := func(name string) bool {
 		info, err := os.Lstat(f.at(name))
 		return err == nil && os.SameFile(info, f.written) && info.ModTime().Equal(f.written.ModTime())

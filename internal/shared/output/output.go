@@ -26,10 +26,10 @@ const timeLayout = "20060102-150405"
 type File struct {
 	Path string // absolute; it follows a profile that another process has moved aside
 
-	folder   string      // a path to Path's folder
-	isStream bool        // a device or a pipe, which a rename would destroy
-	keptName string      // a name under which no other file is replaced, or ""
-	written  fs.FileInfo // what the last write left under that name or beside it
+	folder      string      // a path to Path's folder
+	isStream    bool        // a device or a pipe, which a rename would destroy
+	defaultName string      // set if the user has named no file; no other file is replaced under this name
+	written     fs.FileInfo // what the last write left under that name or beside it
 }
 
 // Profile prepares the place of a profile. In pattern, %p is the process id, %t the time and %% a
@@ -46,7 +46,7 @@ func profile(pattern string, pid int, open func(string) (*File, error)) (*File, 
 		return nil, err
 	}
 	if pattern == "" {
-		f.keptName = filepath.Base(f.Path)
+		f.defaultName = filepath.Base(f.Path)
 	}
 	return f, nil
 }
@@ -101,7 +101,7 @@ func (f *File) Write(fill func(io.Writer) error) error {
 	return describe(f.Path, f.replace(fill, true))
 }
 
-// TakesUpdates is false of a stream, which cannot take back what it has been given.
+// TakesUpdates is false for a device or a pipe, whose content cannot be replaced.
 func (f *File) TakesUpdates() bool { return !f.isStream }
 
 // Update is Write for a profile that is not finished. One that has been moved aside stays there.
@@ -133,7 +133,7 @@ func (f *File) writeAndRename(fill func(io.Writer) error, final bool) error {
 	if err := errors.Join(fill(w), w.Close()); err != nil {
 		return err
 	}
-	if f.keptName != "" {
+	if f.defaultName != "" {
 		return f.publishBeside(w.Name(), final)
 	}
 	return publish(w.Name(), f.at(filepath.Base(f.Path)), final)

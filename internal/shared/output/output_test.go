@@ -57,6 +57,29 @@ func TestEachWriterKeepsOneFile(t *testing.T) {
 	})
 }
 
+func TestReaderKeepsAWholeFileAcrossUpdates(t *testing.T) {
+	t.Chdir(t.TempDir())
+	f, err := New("p")
+	check(t, err)
+	var readers []*os.File
+	for i := range 4 {
+		check(t, f.Update(Bytes([]byte(strings.Repeat(fmt.Sprint(i), 10_000)))))
+		reader, err := os.Open("p")
+		check(t, err)
+		readers = append(readers, reader)
+	}
+	for i, reader := range readers {
+		got, err := io.ReadAll(reader)
+		check(t, errors.Join(err, reader.Close()))
+		if string(got) != strings.Repeat(fmt.Sprint(i), 10_000) {
+			t.Errorf("reader %d got %d bytes, which begin with %.10q", i, len(got), got)
+		}
+	}
+	if len(contents()) != 1 {
+		t.Errorf("the folder holds %d files", len(contents()))
+	}
+}
+
 func TestFailedWriteKeepsTheLastFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	f, err := Profile("%p-100%%", 7)
