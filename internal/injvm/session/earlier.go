@@ -59,7 +59,7 @@ func (e *earlierCode) count(r capture.Reader) capture.Reader {
 
 // Sample implements capture.Reader.
 func (e *earlierCode) Sample(s *sample.Record) {
-	if s.Event == sample.CPU {
+	if getsCPUTime(s) {
 		e.total += s.Weight
 	}
 	// Only an interrupted thread can be between two safepoints.
@@ -71,11 +71,13 @@ func (e *earlierCode) Sample(s *sample.Record) {
 	e.Reader.Sample(s)
 }
 
+func getsCPUTime(s *sample.Record) bool { return s.Event == sample.CPU && !s.Spare }
+
 func (e *earlierCode) inCompiledCode(s *sample.Record, b *hotspot.Blob, pc uint64) {
 	earlier := b.CompileID() <= lastEarlier
 	code := recompile.Code{ID: b.CompileID(), PC: pc, Size: b.End - b.Start, Thread: capture.Thread(s.Slot).ID()}
 	leaving := earlier && recompileQueue.Sampled(code, time.Now())
-	if s.Event != sample.CPU {
+	if !getsCPUTime(s) {
 		return
 	}
 	switch key := (threadMethod{s.Slot, b.MethodAddress()}); {
