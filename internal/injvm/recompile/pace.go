@@ -12,6 +12,8 @@ const (
 	// Later work is followed by a rest of between these multiples of its length. The longest leaves the compiler 2.5%
 	// of the time, which the 99th percentile of a service on saturated cores barely notices.
 	shortestRest, longestRest = 2, 39
+	// mostRest keeps a request that has only waited in a long queue of the JIT's from stopping all others.
+	mostRest = 5 * time.Second
 	// saturated is the time that a thread waits for a core, over the time that it runs, at which rests are longest.
 	saturated = 0.25
 )
@@ -37,5 +39,5 @@ func (p *pace) rest(work time.Duration, before, after threadTimes) time.Duration
 		contention = min(float64(after.waited-before.waited)/float64(ran)/saturated, 1)
 	}
 	beyondBurst := min(work, max(p.worked-burst, 0))
-	return time.Duration(float64(beyondBurst) * (shortestRest + contention*(longestRest-shortestRest)))
+	return min(time.Duration(float64(beyondBurst)*(shortestRest+contention*(longestRest-shortestRest))), mostRest)
 }

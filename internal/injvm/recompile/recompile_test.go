@@ -60,6 +60,7 @@ func TestRestsGrowWithContention(t *testing.T) {
 		{10 * ms, 8 * ms, ms, 205 * ms},
 		{10 * ms, 5 * ms, 5 * ms, 390 * ms},
 		{10 * ms, 0, 0, 390 * ms},
+		{3000 * ms, 0, 0, 5000 * ms},
 	} {
 		if got := p.rest(step.work, threadTimes{}, threadTimes{step.ran, step.waited}); got != step.rest {
 			t.Errorf("%+v: the rest is %v", step, got)
