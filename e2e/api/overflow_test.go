@@ -20,17 +20,23 @@ import (
 func needSampling(t *testing.T, events ...string) {
 	t.Helper()
 	counttest.NeedPerf(t, events...)
-	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
-	var major, minor int
-	if _, err := fmt.Sscanf(string(release), "%d.%d", &major, &minor); err != nil {
-		t.Fatal(err)
+	if status, _ := os.ReadFile("/proc/self/status"); strings.Contains(string(status), "Seccomp:\t2") {
+		t.Skip("the agent leaves perf alone under a seccomp filter")
 	}
-	if slices.Compare([]int{major, minor}, oldestKernel) < 0 {
-		t.Skipf("sampling needs Linux %v, and this is %s", oldestKernel, release)
+	if slices.Contains(events, "context-switches") && !samplesInKernel(t) {
+		t.Skip("sampling in the kernel needs Linux 6.12.24, 6.13.12 or 6.14.3")
 	}
 }
 
-var oldestKernel = []int{6, 1}
+func samplesInKernel(t *testing.T) bool {
+	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	var major, minor, patch int
+	if n, err := fmt.Sscanf(string(release), "%d.%d.%d", &major, &minor, &patch); n < 2 {
+		t.Fatal(err)
+	}
+	fixedIn := map[int]int{12: 24, 13: 12, 14: 3}
+	return major > 6 || major == 6 && minor >= 12 && patch >= fixedIn[minor]
+}
 
 // sampled runs a JVM whose agent must sample all of the events.
 func sampled(t *testing.T, java jvmtest.Java, events ...string) *jvmtest.Process {
@@ -69,7 +75,11 @@ func TestShortThreadsOfAnOrdinaryUser(t *testing.T) {
 	file, stacks := p.Profile()
 	// No thread takes a whole period. Were each sample drawn alone, the sum would be off by 14% by chance.
 	checkClose(t, "500 threads", stacks.With("Faults.touch").Sum("page_faults"), 50_000, 20_000)
-	if refused := strings.Contains(p.Stderr.String(), "cannot sample context-switches: forbidden"); refused == hasType(file, "context_switches") {
+	reason := "forbidden"
+	if !samplesInKernel(t) {
+		reason = "it happens in the kernel"
+	}
+	if refused := strings.Contains(p.Stderr.String(), "cannot sample context-switches: "+reason); refused == hasType(file, "context_switches") {
 		t.Errorf("the agent said %q, and wrote %v", &p.Stderr, file.SampleType)
 	}
 }
