@@ -19,7 +19,7 @@ import (
 
 // engine decides which thread to sample, and when.
 type engine interface {
-	// Poll is called after each reading of samples.
+	// Poll is called about once a second while the process is busy.
 	Poll()
 	// Adapt is told now and then how threads have used the CPU in the last span.
 	Adapt(threads []recording.Usage, span time.Duration)

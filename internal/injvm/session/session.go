@@ -36,7 +36,8 @@ type Session struct {
 	recording         *recording.Recording
 	threads           threadScanner
 	cpuBefore         time.Duration // of the process, at the start
-	lastRead, adapted cpuMark
+	surveyed, adapted cpuMark
+	active            bool // a thread has been sampled since the last survey
 	earlier           *earlierCode
 	checkpoints       [2]checkpoints // by scope
 	begins            [2]moment      // of each scope
@@ -83,7 +84,7 @@ func (s *Session) start(late bool) error {
 	if err := s.startSampling(env); err != nil {
 		return err
 	}
-	s.cpuBefore, s.lastRead.time, s.adapted.time = capture.ProcessCPU(), s.started, s.started
+	s.cpuBefore, s.surveyed.time, s.adapted.time = capture.ProcessCPU(), s.started, s.started
 	s.announceChange()
 	s.begins = [2]moment{{time: s.started}, {time: s.started}}
 	shim.Go(s.run)
@@ -120,7 +121,7 @@ func (s *Session) since(c *recording.Cursor, scope recording.Scope) export.Updat
 func (s *Session) catchUp() {
 	s.reading.Lock()
 	if s.ended.IsZero() {
-		s.reportClocks()
+		s.reportClocks(s.programCPU())
 		s.drain()
 	}
 	s.reading.Unlock()
