@@ -36,6 +36,7 @@ let hit = -1;
 /** @param {number} value */
 function format(value) {
   const { seconds, unit } = data.types[view.type];
+  if (unit === "millionths") return String(value / 1e6);
   if (!seconds && unit !== "bytes") return value.toLocaleString("en");
   const step = seconds ? 1000 : 1024, units = seconds ? ["ns", "µs", "ms", "s"] : ["B", "KiB", "MiB", "GiB", "TiB"];
   if (seconds) value *= Math.round(seconds * 1e9);
