@@ -96,7 +96,7 @@ func (e *earlierCode) inCompiledCode(s *sample.Record, b *hotspot.Blob, pc uint6
 }
 
 func (e *earlierCode) comments() (comments []string) {
-	const leastNoted = 0.1 // percent; less is below the noise of sampling
+	const leastNoted = 1.0 // percent; less is below the noise of sampling
 	if e == nil {
 		return nil
 	}
