@@ -30,6 +30,7 @@ import (
 //   - oracle: the Java frames of a suspended thread against JVMTI's; needs engine=safepoint
 //   - save=FILE: no comparison, but some samples of the main thread and of virtual ones go to a file for replay
 //   - saveall=FILE: the same for the first 2,500 samples of all threads, for benchmarks
+//   - late: no comparison, but each batch waits, as it does when the agent gets no core
 type checker struct {
 	capture.Reader
 	process   replay.Process
@@ -48,7 +49,18 @@ type answer struct {
 	unwound chan struct{}
 }
 
+// lateReader lets the VM run on between the taking of samples and their unwinding.
+type lateReader struct{ capture.Reader }
+
+func (r lateReader) NextRound() {
+	time.Sleep(100 * time.Millisecond)
+	r.Reader.NextRound()
+}
+
 func init() {
+	if hook == "late" {
+		session.Intercept = func(r capture.Reader) capture.Reader { return lateReader{r} }
+	}
 	if hook != "full" && hook != "oracle" && hook != "save" && hook != "saveall" {
 		return
 	}

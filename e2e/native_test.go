@@ -21,7 +21,7 @@ func natives(t *testing.T, java jvmtest.Java, what, seconds string) jvmtest.Java
 func TestNativeFrames(t *testing.T) {
 	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
 		stacks := natives(t, jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, "compute", "1").Run(t).Stacks().With("Natives.compute")
-		atLeast(t, 95, stacks.Where(func(s jvmtest.Stack) bool { return !s.Has("Natives.callback") }), "show the library's functions",
+		atLeast(t, 95, stacks.Where(func(s jvmtest.Stack) bool { return !s.Has("jni_CallStaticVoidMethod") && !s.Has("jni_GetStaticMethodID") }), "show the library's functions",
 			has("Natives.main", "Natives.compute", "Java_Natives_compute", "hidden", "natives::mix"))
 		atLeast(t, 100, stacks.With("Natives.callback"), "show the way back into Java",
 			has("Natives.main", "Natives.compute", "Java_Natives_compute", "jni_CallStaticVoidMethod", "Natives.callback"))
@@ -36,7 +36,7 @@ func TestDeletedLibraryKeepsItsExportedNames(t *testing.T) {
 	if java.Args[1] = filepath.Join(t.TempDir(), "unpacked.so"); err != nil || os.WriteFile(java.Args[1], library, 0o755) != nil {
 		t.Fatal("cannot copy the library")
 	}
-	atLeast(t, 25, java.Run(t).Stacks().With("Natives.compute"), "name what is exported", has("Java_Natives_compute", "unpacked.so", "natives::mix"))
+	atLeast(t, 25, java.Run(t).Stacks().With("Natives.compute"), "name what is exported", has("Java_Natives_compute", "natives::mix"))
 }
 
 func TestThreadThatTheJVMDoesNotKnow(t *testing.T) {

@@ -174,6 +174,19 @@ func TestUnloading(t *testing.T) {
 	}
 }
 
+// Up to JDK 19 the sweeper frees compiled code between collections.
+func TestCodeThatIsFreedBeforeItsSamplesAreRead(t *testing.T) {
+	t.Parallel()
+	args := []string{
+		"-XX:+IgnoreUnrecognizedVMOptions", "-XX:SweeperThreshold=0.001", "-XX:ReservedCodeCacheSize=4m", "-Xbatch", "-XX:-TieredCompilation",
+		"-XX:CompileThreshold=200", "-XX:-UseOnStackReplacement", "-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Swept::via*", "Swept", "1.5",
+	}
+	stacks := jvmtest.Java{Hook: "late", Options: "interval=1ms", Args: args}.Run(t).Stacks().On("main")
+	atLeast(t, 100, stacks, "are possible", func(s jvmtest.Stack) bool {
+		return !s.Has("Swept.viaA", "Swept.leafB") && !s.Has("Swept.viaB", "Swept.leafA")
+	})
+}
+
 func TestRedefinition(t *testing.T) {
 	jar := agentJar(t, "Churn")
 	for _, mode := range []string{"-Xint", "-Xmixed"} {

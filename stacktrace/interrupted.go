@@ -153,11 +153,16 @@ func (u *Unwinder) tryCaller(caller frameState) bool {
 	}
 	u.steps, u.reads, u.shared, u.stale = u.steps[:g.steps], u.reads[:g.reads], g.shared, g.stale
 	u.guessed, u.fault, u.virtual = g.steps, nil, false
-	// After a collection, the right caller may fail because another method has taken its place.
-	replaced := u.vm.InCode(caller.pc) && u.vm.Now().Collections > u.sample.Epoch.Collections
+	// After a collection or a sweep, the right caller may fail because another method has taken its place.
+	replaced := u.vm.InCode(caller.pc) && u.mayHaveFreedCode()
 	if far || replaced || u.lostMethod || errors.Is(failure, errFrozen) || errors.Is(failure, hotspot.ErrNoCode) {
 		g.result = failure
 		return false
 	}
 	return true
+}
+
+func (u *Unwinder) mayHaveFreedCode() bool {
+	now := u.vm.Now()
+	return now.Collections > u.sample.Epoch.Collections || u.sample.Epoch.MayReuseCode(now)
 }

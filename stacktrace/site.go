@@ -39,7 +39,7 @@ type site struct {
 	spilled    uint16 // compiled: the result of Unwinder.spilled, if spillKnown
 	spillKnown bool
 	closed     bool // native: the library that the sample found may have been closed
-	dated      bool // since has an unloaded class in it
+	dated      bool // by since, the VM had unloaded a class or swept its code
 	blob       *hotspot.Blob
 	library    *native.Library
 
@@ -152,6 +152,6 @@ func (u *Unwinder) decodeScopes(s *site, scopes ...hotspot.Scope) {
 			s.since = u.vm.Now()
 		}
 	}
-	s.dated = s.since.Unloads > 0
+	s.dated = s.since.Unloads > 0 || s.since.Sweeps > 0
 	s.java, s.frame = true, u.table.Add(frames.Frame{Kind: frames.Java, Lines: u.lines})
 }

@@ -5,6 +5,7 @@ import (
 
 	"jprof/cct"
 	"jprof/internal/unwind/frames"
+	"jprof/internal/unwind/hotspot"
 	"jprof/internal/unwind/sample"
 )
 
@@ -165,9 +166,17 @@ func (u *Unwinder) decoded(s *site, shown bool) {
 	}
 	last.frame = s.frame
 	if s.java && !u.trusts(s) {
-		// The memory decodes well, but may by now describe a class that took the sampled one's place.
-		last.frame, u.stale, u.guessed = u.table.Unresolved("unloaded class"), true, len(u.steps)
+		// The memory decodes well, but may by now describe a method that took the sampled one's place.
+		reason := "unloaded class"
+		if u.mayBeSwept(s) {
+			reason = hotspot.ErrNoCode.Error()
+		}
+		last.frame, u.stale, u.guessed = u.table.Unresolved(reason), true, len(u.steps)
 	}
+}
+
+func (u *Unwinder) mayBeSwept(s *site) bool {
+	return s.kind == compiledSite && u.sample.Epoch.MayReuseCode(s.blob.Since)
 }
 
 // trusts reports whether the methods of s are certain to be those that were sampled.
@@ -175,7 +184,7 @@ func (u *Unwinder) trusts(s *site) bool {
 	if s.kind == interpretedSite && u.vm.Recurs(s.method) {
 		return !u.sample.Epoch.MayReuse(u.vm.Now())
 	}
-	return !s.dated || !u.sample.Epoch.MayReuse(s.since)
+	return !s.dated || !u.sample.Epoch.MayReuse(s.since) && !u.mayBeSwept(s)
 }
 
 // callerAt is the frame that returns through the word under sp, with the usual saved frame pointer.

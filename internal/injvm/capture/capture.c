@@ -88,6 +88,10 @@ uint64_t jprof_unloads(void) {
     return jprof_layout.unloads != 0 ? member(jprof_layout.unloads, 0) : jprof_collections;
 }
 
+uint64_t jprof_sweeps(void) {
+    return jprof_layout.sweeps != 0 ? member(jprof_layout.sweeps, 0) : 0;
+}
+
 bool jprof_capture_weight(uint16_t slot, struct jprof_charge charge) {
     struct jprof_sample *sample = (void *)jprof_reserve(slot, JPROF_SAMPLE, sizeof *sample);
     if (sample == NULL) {
@@ -134,6 +138,7 @@ static struct jprof_sample *copy(uint16_t slot, struct jprof_objects objects, st
     uint64_t id = jprof_label_tables != 0 ? java_id(slot, objects, draft) : 0;
     draft->labels_size = id != 0 ? jprof_copy_labels(id, NULL, JPROF_MAX_LABELS) : 0;
     draft->unloads = jprof_unloads();
+    draft->sweeps = jprof_sweeps();
     draft->collections = jprof_collections;
     draft->detail_size = detail != NULL ? detail->size[0] + detail->size[1] : 0;
 

@@ -217,6 +217,7 @@ struct jprof_layout {
     uint64_t continuation_entry, continuation, tail, thread_id;
     uint64_t chunk_parent, chunk_size, chunk_sp, chunk_stack, chunk_bottom, chunk_arguments;
     uintptr_t unloads; // the address of the VM's count of unloaded classes, or 0
+    uintptr_t sweeps;  // the address of its count of the code cache's sweeps, or 0
 };
 
 extern struct jprof_layout jprof_layout;
@@ -266,7 +267,7 @@ struct jprof_sample {
     struct jprof_record record;
     struct jprof_charge charge;
     uint32_t name_size, labels_size, detail_size, stack_size;
-    uint64_t unloads, collections, rebuilding, poll, code, low, base;
+    uint64_t unloads, collections, sweeps, rebuilding, poll, code, low, base;
     uint64_t mounted; // the id of the virtual thread that the name is of, or 0
     uint64_t context[JPROF_REGISTERS + 3];
 };
@@ -304,6 +305,7 @@ struct jprof_record *jprof_capture_unmounted(struct jprof_charge charge, const u
 // Writes a sample without a stack. Returns false if even that found no room.
 bool jprof_capture_weight(uint16_t slot, struct jprof_charge charge);
 uint64_t jprof_unloads(void);
+uint64_t jprof_sweeps(void);
 
 // labels.c: what the Java API has set.
 

@@ -38,7 +38,7 @@ func decode(s *sample.Record, record []byte) {
 	rest = rest[(c.labels_size+7)&^7:]
 	s.Class = rest[:c.detail_size]
 	s.Sample = sample.Sample{
-		Epoch:       sample.Epoch{Unloads: uint64(c.unloads), Collections: uint64(c.collections)},
+		Epoch:       sample.Epoch{Unloads: uint64(c.unloads), Collections: uint64(c.collections), Sweeps: uint64(c.sweeps)},
 		Context:     *(*sample.Context)(unsafe.Pointer(&c.context)),
 		Interrupted: has(C.JPROF_INTERRUPTED), InJava: has(C.JPROF_IN_JAVA), Truncated: has(C.JPROF_TRUNCATED), Unmounted: has(C.JPROF_UNMOUNTED),
 		Rebuilding: uint64(c.rebuilding), Poll: uint64(c.poll), Code: uint64(c.code), Low: uint64(c.low), Base: uint64(c.base),
@@ -52,7 +52,11 @@ func words(b []byte) []uint64 {
 
 // Now gives the present epoch.
 func Now() sample.Epoch {
-	return sample.Epoch{Unloads: uint64(C.jprof_unloads()), Collections: load64(&C.jprof_collections)}
+	now := sample.Epoch{Unloads: uint64(C.jprof_unloads()), Collections: load64(&C.jprof_collections)}
+	if C.jprof_layout.sweeps != 0 {
+		now.Sweeps = uint64(C.jprof_sweeps())
+	}
+	return now
 }
 
 // Clock reads the monotonic clock that wall samples are dated by.
@@ -64,6 +68,7 @@ type Layout struct {
 	Heap    hotspot.HeapLayout
 	Env     uint64 // the offset of the JNIEnv in a JavaThread
 	Unloads uint64 // the address of the count of unloaded classes, or 0
+	Sweeps  uint64 // the address of the count of the code cache's sweeps, or 0
 }
 
 // SetLayout must come before any thread is added. Without it, threads have no JavaThread.
@@ -71,7 +76,7 @@ func SetLayout(l Layout) {
 	type u = C.uint64_t
 	t, h := l.Thread, l.Heap
 	C.jprof_layout = C.struct_jprof_layout{
-		known: true, env: u(l.Env), unloads: C.uintptr_t(l.Unloads),
+		known: true, env: u(l.Env), unloads: C.uintptr_t(l.Unloads), sweeps: C.uintptr_t(l.Sweeps),
 		state: u(t.State), anchor: u(t.Anchor), stack_base: u(t.StackBase), stack_size: u(t.StackSize),
 		allocated: u(t.Allocated), allocation_start: u(t.AllocationStart),
 		allocation_top: u(t.AllocationTop), pending_monitor: u(t.PendingMonitor), running_id: u(t.RunningID),

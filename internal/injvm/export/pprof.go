@@ -29,9 +29,6 @@ type Update struct {
 // LabelIterator calls each with every label of a set.
 type LabelIterator func(id cct.Labels, each func(key, value string))
 
-// Speller is LabelIterator.
-type Speller = LabelIterator
-
 // File is a gzipped profile in memory. It is ready for use as its zero value.
 type File struct {
 	encoder    *encoder

@@ -180,7 +180,7 @@ func (l *labels) withClass(base cct.Labels, signature []byte) cct.Labels {
 }
 
 // pprof returns a function that spells out the sets so far.
-func (l *labels) pprof() export.Speller {
+func (l *labels) pprof() export.LabelIterator {
 	frozen := labels{texts: l.texts, sets: l.sets}
 	if len(l.blanks) > 0 { // only those change
 		frozen.sets = slices.Clone(l.sets)

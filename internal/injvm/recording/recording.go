@@ -44,9 +44,9 @@ type Recording struct {
 	table    *frames.Table
 	tree     *cct.Tree
 	periods  periods
-	cursors  [2]*Cursor       // by scope
-	rare     stacktrace.Trace // serves the threads that are seldom sampled
-	tracer   *stacktrace.Tracer
+	cursors  [2]*Cursor         // by scope
+	rare     stacktrace.History // serves the threads that are seldom sampled
+	unwinder *stacktrace.Unwinder
 	namer    *export.Namer
 	kernel   kernel.Symbols
 	labels   labels
@@ -88,7 +88,7 @@ func (r *Recording) useTable(table *frames.Table) {
 	r.table, r.namer = table, export.NewNamer(table, r.source.Libraries, &r.kernel)
 	if r.source.VM != nil {
 		r.source.VM.Forget(0) // no site needs them now
-		r.tracer = stacktrace.New(r.source.VM, r.source.Libraries, table, r.tree)
+		r.unwinder = stacktrace.New(r.source.VM, r.source.Libraries, table, r.tree)
 	}
 }
 
@@ -98,6 +98,7 @@ func (r *Recording) Read(drain func()) (stale, active bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	drain()
+	r.namer.NameClosable()
 	r.sweep()
 	stale, active = r.stale, r.active
 	r.stale, r.active = false, false
@@ -107,9 +108,9 @@ func (r *Recording) Read(drain func()) (stale, active bool) {
 // NextRound implements capture.Reader.
 func (r *Recording) NextRound() {
 	r.now = time.Now()
-	if r.tracer != nil {
+	if r.unwinder != nil {
 		r.source.VM.AddStubs(r.source.NewStubs())
-		r.tracer.NextRound()
+		r.unwinder.NextRound()
 	}
 }
 
@@ -125,7 +126,7 @@ func (r *Recording) Sample(s *sample.Record) {
 	if s.Marker != "" {
 		traced.Leaf = r.marker(s.Marker)
 	} else {
-		traced = r.tracer.Trace(&s.Sample, r.traceOf(t))
+		traced = r.unwinder.Unwind(&s.Sample, r.traceOf(t))
 		t.sampled, r.stale = r.now, r.stale || traced.Stale || s.Epoch.Unloads > r.unloads
 		r.unloads = max(r.unloads, s.Epoch.Unloads)
 		r.count(traced.Frames, traced.Reused)

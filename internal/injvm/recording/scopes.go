@@ -51,7 +51,7 @@ func (s *scopes) find(base cct.Labels, own sample.Labels) cct.Labels {
 }
 
 // pprof extends a function that spells out the other sets to the scopes so far.
-func (s *scopes) pprof(spell export.Speller) export.Speller {
+func (s *scopes) pprof(spell export.LabelIterator) export.LabelIterator {
 	all := s.all // it only grows, or is replaced
 	return func(id cct.Labels, each func(key, value string)) {
 		if id&scoped == 0 {

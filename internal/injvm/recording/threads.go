@@ -17,7 +17,7 @@ type thread struct {
 	name, kind string
 	labels     cct.Labels
 	settled    bool // labels is set, and stays unless a sample brings another name
-	trace      *stacktrace.Trace
+	trace      *stacktrace.History
 	sampled    time.Time
 	burst      int // samples since the last long gap
 
@@ -121,7 +121,7 @@ func (r *Recording) nameByLoop(leaf cct.Node) string {
 }
 
 // traceOf lets a thread keep its trace only while it is sampled often. A pool may have thousands.
-func (r *Recording) traceOf(t *thread) *stacktrace.Trace {
+func (r *Recording) traceOf(t *thread) *stacktrace.History {
 	if r.now.Sub(t.sampled) > time.Second {
 		t.trace, t.burst = nil, 0
 	}
@@ -131,7 +131,7 @@ func (r *Recording) traceOf(t *thread) *stacktrace.Trace {
 		return &r.rare
 	}
 	if t.trace == nil {
-		t.trace = &stacktrace.Trace{}
+		t.trace = &stacktrace.History{}
 	}
 	return t.trace
 }

@@ -106,7 +106,7 @@ func (s *Session) Cost() time.Duration {
 
 // Snapshot returns a file with the profile so far.
 func (s *Session) Snapshot(scope recording.Scope) []byte {
-	return s.tracing.addTo(export.Encode(s.since(nil, scope)))
+	return s.checkpoints[scope].file.Rewrite(s.since(nil, scope))
 }
 
 func (s *Session) since(c *recording.Cursor, scope recording.Scope) export.Update {

@@ -53,5 +53,3 @@ func (t *tracing) note(p *profile.Profile, checkpoint bool) {
 		t.tracer.AddTo(p)
 	}
 }
-
-func (t *tracing) addTo(file []byte) []byte { return file }

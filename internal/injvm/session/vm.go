@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"jprof/internal/injvm/capture"
+	"jprof/internal/injvm/mapped"
 	"jprof/internal/injvm/recording"
 	"jprof/internal/injvm/shim"
 	"jprof/internal/unwind/hotspot"
@@ -29,6 +30,7 @@ var listening bool
 func openVM() *vm {
 	program, _ := os.Executable()
 	v := &vm{libraries: native.NewLibraries(shim.Memory{}, shim.LinkList(), program)}
+	v.libraries.MapFile = mapped.File
 	if v.hotspot, v.unknown = OpenLayout(); v.unknown != nil {
 		v.hotspot = nil
 		return v
@@ -67,6 +69,9 @@ func (v *vm) describe(env jvmti.Env) (err error) {
 		return err
 	}
 	layout := capture.Layout{Thread: h.ThreadLayout(), Unloads: h.Counter("java.cls.unloadedClasses")}
+	if l := v.libraries.Find(jvmti.Library()); l != nil && h.SweepCounter() != "" {
+		layout.Sweeps = v.libraries.Variable(l, h.SweepCounter())
+	}
 	if layout.Heap, err = h.HeapLayout(env); err != nil {
 		return err
 	}
