@@ -174,7 +174,7 @@ func TestUnloading(t *testing.T) {
 	}
 }
 
-// Up to JDK 19 the sweeper frees compiled code between collections.
+// The VM frees compiled code without unloading a class, and up to JDK 19 without a collection.
 func TestCodeThatIsFreedBeforeItsSamplesAreRead(t *testing.T) {
 	t.Parallel()
 	args := []string{

@@ -52,11 +52,7 @@ func words(b []byte) []uint64 {
 
 // Now gives the present epoch.
 func Now() sample.Epoch {
-	now := sample.Epoch{Unloads: uint64(C.jprof_unloads()), Collections: load64(&C.jprof_collections)}
-	if C.jprof_layout.sweeps != 0 {
-		now.Sweeps = uint64(C.jprof_sweeps())
-	}
-	return now
+	return sample.Epoch{Unloads: uint64(C.jprof_unloads()), Collections: load64(&C.jprof_collections), Sweeps: uint64(C.jprof_sweeps())}
 }
 
 // Clock reads the monotonic clock that wall samples are dated by.

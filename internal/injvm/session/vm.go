@@ -69,7 +69,7 @@ func (v *vm) describe(env jvmti.Env) (err error) {
 		return err
 	}
 	layout := capture.Layout{Thread: h.ThreadLayout(), Unloads: h.Counter("java.cls.unloadedClasses")}
-	if l := v.libraries.Find(jvmti.Library()); l != nil && h.SweepCounter() != "" {
+	if l := v.libraries.Find(jvmti.Library()); l != nil {
 		layout.Sweeps = v.libraries.Variable(l, h.SweepCounter())
 	}
 	if layout.Heap, err = h.HeapLayout(env); err != nil {

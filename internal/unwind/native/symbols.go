@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"iter"
 	"math/bits"
 	"os"
 	"slices"
@@ -41,11 +42,15 @@ func (ls *Libraries) Symbols(l *Library, addrs []uint64) []Symbol {
 // Variable gives the address of a variable in l's symbol table, or 0.
 func (ls *Libraries) Variable(l *Library, linkage string) (addr uint64) {
 	ls.withSymbols(l, func(table symbolTable) {
-		offsets := findName(table.names, linkage)
+		name, ok := ls.findName(table.names, linkage)
+		if !ok {
+			return
+		}
 		for entries := range ls.chunks(table) {
 			for ; len(entries) >= elf.Sym64Size; entries = entries[elf.Sym64Size:] {
-				if elf.ST_TYPE(entries[4]) == elf.STT_OBJECT && slices.Contains(offsets, binary.LittleEndian.Uint32(entries)) {
+				if binary.LittleEndian.Uint32(entries) == name && elf.ST_TYPE(entries[4]) == elf.STT_OBJECT {
 					addr = l.Bias + binary.LittleEndian.Uint64(entries[8:])
+					return
 				}
 			}
 		}
@@ -53,19 +58,22 @@ func (ls *Libraries) Variable(l *Library, linkage string) (addr uint64) {
 	return addr
 }
 
-// findName gives the offsets at which a string table has a name.
-func findName(names io.ReaderAt, name string) (offsets []uint32) {
-	wanted, buffer := []byte(name+"\x00"), make([]byte, 64<<10)
-	for at := 0; ; {
+// findName gives the offset at which a string table has a name.
+func (ls *Libraries) findName(names io.ReaderAt, name string) (offset uint32, ok bool) {
+	wanted, buffer := []byte(name+"\x00"), ls.buffer()
+	for at := 0; ; at += len(buffer) - len(wanted) {
 		n, _ := names.ReadAt(buffer, int64(at))
-		if i := bytes.Index(buffer[:n], wanted); i >= 0 {
-			offsets, at = append(offsets, uint32(at+i)), at+i+len(wanted)
-		} else if n < len(buffer) {
-			return offsets
-		} else {
-			at += n - len(wanted)
+		if i := bytes.Index(buffer[:n], wanted); i >= 0 || n < len(buffer) {
+			return uint32(at + i), i >= 0
 		}
 	}
+}
+
+func (ls *Libraries) buffer() []byte {
+	if ls.symbols == nil {
+		ls.symbols = make([]byte, 2048*elf.Sym64Size)
+	}
+	return ls.symbols
 }
 
 // withSymbols calls use with the fullest symbol table that l has, if any.
@@ -170,13 +178,10 @@ func (a addressSpace) ReadAt(p []byte, addr int64) (int, error) {
 }
 
 // chunks yields a table's entries, many at a time.
-func (ls *Libraries) chunks(table symbolTable) func(yield func(entries []byte) bool) {
-	if ls.symbols == nil {
-		ls.symbols = make([]byte, 2048*elf.Sym64Size)
-	}
+func (ls *Libraries) chunks(table symbolTable) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for at := int64(0); ; at += int64(len(ls.symbols)) {
-			if n, _ := table.entries.ReadAt(ls.symbols, at); !yield(ls.symbols[:n]) || n < len(ls.symbols) {
+		for at, buffer := int64(0), ls.buffer(); ; at += int64(len(buffer)) {
+			if n, _ := table.entries.ReadAt(buffer, at); !yield(buffer[:n]) || n < len(buffer) {
 				return
 			}
 		}

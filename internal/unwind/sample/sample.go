@@ -6,7 +6,7 @@ package sample
 type Epoch struct {
 	Unloads     uint64 // classes unloaded
 	Collections uint64 // pauses finished; one that is long enough to be a whole collection counts twice
-	Sweeps      uint64 // passes of the sweeper that have begun, which frees compiled code up to JDK 19
+	Sweeps      uint64 // steps of the VM's search for unused compiled code; see hotspot.VM.SweepCounter
 }
 
 // MayReuse reports whether memory that described a running method at e can describe another method
@@ -16,7 +16,6 @@ func (e Epoch) MayReuse(later Epoch) bool {
 }
 
 // MayReuseCode reports whether memory that held a running compiled method at e can hold another at later.
-// One pass of the sweeper must find the method on no stack, and the next frees it.
 func (e Epoch) MayReuseCode(later Epoch) bool { return later.Sweeps >= e.Sweeps+2 }
 
 // Latest returns the later of two epochs.
