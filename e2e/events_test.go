@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -87,7 +89,10 @@ func TestLeakUnderChurn(t *testing.T) {
 	for name, flags := range collectors(t) {
 		run(t, name, func(t *testing.T) {
 			p := jvmtest.Java{Options: "events=live,alloc-interval=128k", Args: append(flags, "-Xmx400m", "-Xlog:gc", "Allocations", "leak")}.Run(t)
-			stacks := p.Stacks()
+			profile, stacks := p.Profile()
+			if hasComment(profile, "note: live explains") {
+				t.Errorf("a recording from the start says %q", profile.Comments)
+			}
 			checkClose(t, "the leak", stacks.With("Allocations.leak").Sum(schema.InuseSpace), 100<<20, 25)
 			if churn := stacks.With("Allocations.churn").Sum(schema.InuseSpace); churn > 10<<20 || strings.Contains(p.Stdout.String(), "Jvmti") {
 				t.Errorf("%.1f MiB of garbage count as alive\n%s", churn/(1<<20), &p.Stdout)
@@ -132,6 +137,28 @@ func TestEventsByAttaching(t *testing.T) {
 		}
 	}
 	_ = p.Cmd.Process.Kill()
+}
+
+func TestLiveSaysHowMuchOfTheHeapItExplains(t *testing.T) {
+	jvmtest.Use(t).Since(t, 11)
+	t.Parallel()
+	p := jvmtest.Java{NoAgent: true, Args: []string{"-Xmx400m", "Older"}}.Start(t)
+	p.Await("ready")
+	file := filepath.Join(p.Dir, "live.pb.gz")
+	attach := exec.Command(filepath.Join(jvmtest.Root, "build", "bin", "jprof"), "attach", "--events", "live", "--alloc-interval", "64k", "--duration", "3s", "-o", file, strconv.Itoa(p.Cmd.Process.Pid))
+	said, err := attach.CombinedOutput()
+	_ = p.Cmd.Process.Kill()
+	var percent, older float64
+	_, note, _ := strings.Cut(string(said), "note: live explains about ")
+	if _, missing := fmt.Sscanf(note, "%f%% of the heap: %f MiB", &percent, &older); err != nil || missing != nil {
+		t.Fatalf("%v\n%s", err, said)
+	}
+	checkClose(t, "MiB from before the attach", older, 96, 15)
+	_, stacks := jvmtest.Read(t, file)
+	seen := stacks.Sum(schema.InuseSpace) / (1 << 20)
+	if want := 100 * seen / (seen + older); seen == 0 || math.Abs(percent-want) > 1 {
+		t.Errorf("it explains %.1f%%, and says %v%%", want, percent)
+	}
 }
 
 func TestAnotherAgentSamplesAllocations(t *testing.T) {

@@ -101,8 +101,8 @@ func (r *Recording) header() *profile.Profile {
 		p.PeriodType, p.Period = p.SampleType[r.columns.amount[counters]], 1
 	}
 	p.Comments = []string{fmt.Sprintf("frames: %d in %d stacks, %d of them reused", r.frames, r.samples, r.reused)}
-	if r.columns.amount[live] != 0 && r.heap.judged == 0 {
-		p.Comments = append(p.Comments, "note: no collection has run yet, so no object is known to be alive")
+	if r.columns.amount[live] != 0 {
+		p.Comments = append(p.Comments, r.heap.notes()...)
 	}
 	return p
 }
