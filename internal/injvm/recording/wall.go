@@ -1,6 +1,8 @@
 package recording
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,6 +78,10 @@ var waits = []struct{ prefix, state string }{
 	{"java.lang.ref.Reference.waitFor", schema.Parked},
 }
 
+var waitMethods = []string{
+	"jdk.internal.misc.Unsafe.park", "sun.misc.Unsafe.park", "java.lang.Object.wait", "java.lang.Thread.sleep", "java.lang.ref.Reference.waitFor",
+}
+
 func (r *Recording) stateOf(s *sample.Record, java cct.Node) string {
 	switch {
 	case s.Activity == sample.Running:
@@ -86,19 +92,24 @@ func (r *Recording) stateOf(s *sample.Record, java cct.Node) string {
 		return schema.Locked
 	case java == cct.Root:
 		return schema.Parked
+	case s.Event == sample.WallFrom && !s.Unmounted && !r.endsInWait(java):
+		return schema.Running // the VM has stopped it, for a collection or another safepoint
 	}
 	state, ok := r.states[java]
 	if !ok {
 		state = r.waitAt(java)
 		r.states[java] = state
 	}
-	switch {
-	case state != "":
-		return state
-	case s.Unmounted || s.Event == sample.Wall: // nothing else unmounts a virtual thread
-		return schema.Locked
-	}
-	return schema.Running // the VM has stopped it, for a collection
+	return cmp.Or(state, schema.Locked) // nothing else unmounts a virtual thread
+}
+
+// endsInWait reports whether the leaf is one of the native methods in which a platform thread asks the VM to wait.
+func (r *Recording) endsInWait(node cct.Node) bool {
+	_, id := r.tree.Parent(node)
+	lines := r.table.Frame(id).Lines
+	return len(lines) > 0 && slices.ContainsFunc(waitMethods, func(prefix string) bool {
+		return strings.HasPrefix(r.table.Function(lines[0].Function).Name, prefix)
+	})
 }
 
 // waitAt reads the JDK's frames from the leaf, up to the program's own or to its call of a wait.
