@@ -4,24 +4,28 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"jprof/internal/injvm/capture"
 	"jprof/internal/injvm/events"
+	"jprof/internal/injvm/shim"
 	"jprof/internal/shared/options"
 )
 
 // TuneRuntime prepares Go's scheduler and collector for this recording.
 func (s *Session) TuneRuntime() {
-	// Each processor adds a thread that wakes for every collection. The default recording needs only one
-	// for reading samples and one for checkpoints. Other events and engines have goroutines that must be punctual.
-	processors := 4
-	if slices.Equal(s.config.Events, []string{options.CPU}) && s.config.Engine != options.Safepoint && s.vm.unknown == nil && s.config.Modules == nil {
-		processors = 2
+	// Go has four processors. The reader and the sampler block in C and hold one each, so Go's monitor has
+	// nothing urgent to do. But wall, the safepoint engine and exact tracing have more such goroutines.
+	period := 250 * time.Millisecond
+	if s.config.Has(options.Wall) || s.config.Engine == options.Safepoint || s.vm.unknown != nil {
+		period = 10 * time.Millisecond
 	}
-	runtime.GOMAXPROCS(processors)
+	if s.config.Modules != nil { // the JVM waits for a goroutine whenever it loads a class
+		period = 2 * time.Millisecond
+	}
+	shim.SetSysmonPeriod(period)
 	startGCTuner(s.config.Modules != nil)
 }
 

@@ -43,7 +43,7 @@ _Noreturn void __wrap_abort(void) {
 // that the host's GOGC, GODEBUG or GOMEMLIMIT mean nothing here, and the host's are never edited.
 // It is not told of AT_SECURE, as with a java that has capabilities, since a fatal error would then exit.
 static void *construct(void *unused) {
-    static const char *const settings[] = {"GOMAXPROCS=2", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"};
+    static const char *const settings[] = {"GOMAXPROCS=4", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"};
     static const char *const passed[] = {"TZ=", "JPROF_TEST="};
     static const unsigned long auxiliary[] = {AT_PAGESZ, AT_SYSINFO_EHDR, AT_HWCAP, AT_HWCAP2};
     static char *vector[32] = {"jprof", NULL};

@@ -35,6 +35,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -83,6 +84,10 @@ func Serve(answer func(command int, text string) int) {
 		C.jprof_answer(C.int(answer(int(command), C.GoString(text))))
 	}
 }
+
+// SetSysmonPeriod sets how long Go's monitor thread may sleep. It takes up to two periods to preempt a
+// goroutine, or to free the processor of one that is blocked in C. That matters only when no processor is idle.
+func SetSysmonPeriod(period time.Duration) { C.jprof_set_sysmon_slack(C.int64_t(period)) }
 
 // BlockSignals undoes what attaching to the JVM does to the calling thread's mask: the JVM's handlers
 // for these would run on a goroutine's stack.

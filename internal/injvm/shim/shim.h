@@ -44,6 +44,9 @@ int jprof_pool_run(pthread_t *handle, void *(*function)(void *), void *argument)
 bool jprof_on_go_thread(void);
 // False while Go's runtime is still initialising itself.
 bool jprof_scheduler_runs(void);
+void jprof_set_sysmon_slack(int64_t nanoseconds);
+// Completes that call. The dispatcher runs it when one of Go's threads gets SIGURG.
+void jprof_apply_slack(void);
 
 // runtime.c: Go's start and its death.
 

@@ -15,14 +15,6 @@ enum {
     STACK_SIZE = 2 * 1024 * 1024 // glibc's default follows ulimit -s. Goroutines have stacks of their own
 };
 
-// Timer slack lets the kernel lengthen a thread's sleeps. Go's monitor thread, sysmon, asks to wake every
-// 20 us while any goroutine runs or has just blocked in C. All that it does for us is to free such a
-// goroutine's processor for others, which can wait.
-enum {
-    SLACK_MS = 2,
-    SYSMON_SLACK_MS = 20
-};
-
 struct thread {
     struct thread *next;
     pthread_t handle;
@@ -55,6 +47,28 @@ enum {
 
 bool jprof_scheduler_runs(void) {
     return ever_assigned >= SYSMON;
+}
+
+// Timer slack lets the kernel lengthen a thread's sleeps. Go's threads often sleep for microseconds, and
+// its monitor thread, sysmon, asks to wake every 20 us while any goroutine runs or has just blocked in C.
+enum {
+    SLACK_NS = 2 * 1000 * 1000
+};
+
+static _Atomic pid_t sysmon_id;
+static _Atomic int64_t sysmon_slack = SLACK_NS;
+
+// Without privilege, a thread can set only its own slack. The signal also ends sysmon's present sleep.
+void jprof_set_sysmon_slack(int64_t nanoseconds) {
+    if (atomic_exchange(&sysmon_slack, nanoseconds) != nanoseconds && sysmon_id != 0) {
+        syscall(SYS_tgkill, getpid(), sysmon_id, SIGURG);
+    }
+}
+
+void jprof_apply_slack(void) {
+    if (syscall(SYS_gettid) == sysmon_id) {
+        prctl(PR_SET_TIMERSLACK, sysmon_slack);
+    }
 }
 
 // From Linux 6.12, a thread with a short slice gets a busy core as soon as it wakes, though no more
@@ -90,7 +104,10 @@ static void *run(void *argument) {
         return NULL;
     }
     on_go_thread = true;
-    prctl(PR_SET_TIMERSLACK, (self->is_sysmon ? SYSMON_SLACK_MS : SLACK_MS) * 1000 * 1000);
+    prctl(PR_SET_TIMERSLACK, SLACK_NS);
+    if (self->is_sysmon) {
+        sysmon_id = self->id;
+    }
     ask_for_short_slices();
     // A thread begins with every signal blocked. Go then unblocks some by a raw system call, and the
     // SIGURG left pending here lets the dispatcher block again those that belong to others.
