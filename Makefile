@@ -117,7 +117,7 @@ fuzz: all
 peer:
 	$(GRADLE) --no-daemon --quiet peer
 
-PARTS ?= idle defaults steady service startup pause stacks events scale handshakes safepoints attach reports trace counters api fleet
+PARTS ?= idle defaults steady service startup pause stacks events scale handshakes safepoints attach earlier reports trace counters api fleet
 bench: all
 	$(GRADLE) --no-daemon --quiet peer programs jmh traced
 	mkdir -p build/bench && $$($(GO) env CC) -O2 -shared -fPIC $(C_FLAGS) -o build/bench/libfloor.so bench/floor/floor.c

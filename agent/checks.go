@@ -156,7 +156,7 @@ func (c *checker) askJVMTI() {
 			continue
 		}
 		// JVMTI's walk comes first: on JDK 8 and 11, only that waits for the thread to stop.
-		trace, _ := env.Trace(thread, buffer)
+		trace, _ := env.Stack(thread, buffer)
 		a := answer{unwound: make(chan struct{})}
 		for _, f := range trace {
 			function, lines, _ := env.Method(f.Method)

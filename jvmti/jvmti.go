@@ -51,8 +51,8 @@ func (Env) Detach() { C.jprof_detach() }
 // Address is that of the thread's JNIEnv, which HotSpot keeps inside its JavaThread.
 func (e Env) Address() uint64 { return uint64(uintptr(unsafe.Pointer(e.jni))) }
 
-// Scoped frees the local references that do makes.
-func (e Env) Scoped(do func()) {
+// WithLocalFrame frees the local references that do makes.
+func (e Env) WithLocalFrame(do func()) {
 	const capacity = 64 // more are allowed; this only keeps -Xcheck:jni quiet
 	if C.jprof_PushLocalFrame(e.jni, capacity) == 0 {
 		defer C.jprof_PopLocalFrame(e.jni, 0)

@@ -118,7 +118,7 @@ func (e *Engine) tick(span time.Duration) {
 		}
 	})
 	if chosen := choose(e.running, e.most); len(chosen) > 0 {
-		e.env.Scoped(func() { e.sample(chosen) })
+		e.env.WithLocalFrame(func() { e.sample(chosen) })
 	}
 }
 

@@ -99,12 +99,12 @@ func (t *tracer) traces(threads []jvmti.Thread) [][]jvmti.Frame {
 		var traces [][]jvmti.Frame
 		switch depth := len(t.buffer); {
 		case t.global:
-			traces, _ = t.env.AllTraces(threads, depth)
+			traces, _ = t.env.AllStacks(threads, depth)
 		case !t.handshake:
-			traces, _ = t.env.Traces(threads, depth)
+			traces, _ = t.env.Stacks(threads, depth)
 		default:
 			for _, thread := range threads {
-				trace, _ := t.env.Trace(thread, t.buffer)
+				trace, _ := t.env.Stack(thread, t.buffer)
 				traces = append(traces, slices.Clone(trace))
 			}
 		}

@@ -56,7 +56,7 @@ func Start(c options.Config, vm *hotspot.VM, to *recording.Recording) (*Events, 
 			return
 		}
 		defer e.env.Detach()
-		e.env.Scoped(func() { err = e.enable(vm) })
+		e.env.WithLocalFrame(func() { err = e.enable(vm) })
 		started <- err
 		if err == nil {
 			e.run()

@@ -17,44 +17,44 @@ type Frame struct {
 	BCI    int64 // -1 in a native method
 }
 
-// Trace takes a stack trace. It fills into with the newest frames of a thread, the leaf first. From JDK 17 it stops only that
+// Stack fills into with the newest frames of a thread, the leaf first. From JDK 17 it stops only that
 // thread, with a handshake.
-func (Env) Trace(t Thread, into []Frame) ([]Frame, error) {
+func (Env) Stack(t Thread, into []Frame) ([]Frame, error) {
 	var count C.jint
 	err := check(C.jprof_GetStackTrace(C.jthread(t), C.jint(len(into)), (*C.jvmtiFrameInfo)(unsafe.Pointer(&into[0])), &count))
 	return into[:count], err
 }
 
-// Traces takes the stacks of threads in one global safepoint, of at most depth frames each.
-func (Env) Traces(threads []Thread, depth int) ([][]Frame, error) {
+// Stacks takes the stacks of threads in one global safepoint, of at most depth frames each.
+func (Env) Stacks(threads []Thread, depth int) ([][]Frame, error) {
 	var stacks *C.jvmtiStackInfo
 	list := (*C.jthread)(unsafe.Pointer(&threads[0]))
 	if err := check(C.jprof_GetThreadListStackTraces(C.jint(len(threads)), list, C.jint(depth), &stacks)); err != nil {
 		return nil, err
 	}
 	defer free(stacks)
-	traces := make([][]Frame, len(threads))
+	all := make([][]Frame, len(threads))
 	for i, stack := range unsafe.Slice(stacks, len(threads)) {
-		traces[i] = framesOf(stack)
+		all[i] = framesOf(stack)
 	}
-	return traces, nil
+	return all, nil
 }
 
-// AllTraces is Traces, but the VM walks every thread's stack, as a conventional sampler has it do.
-func (e Env) AllTraces(threads []Thread, depth int) ([][]Frame, error) {
+// AllStacks is Stacks, but the VM walks every thread's stack, as a conventional sampler has it do.
+func (e Env) AllStacks(threads []Thread, depth int) ([][]Frame, error) {
 	var stacks *C.jvmtiStackInfo
 	var count C.jint
 	if err := check(C.jprof_GetAllStackTraces(C.jint(depth), &stacks, &count)); err != nil {
 		return nil, err
 	}
 	defer free(stacks)
-	traces := make([][]Frame, len(threads))
+	all := make([][]Frame, len(threads))
 	for _, stack := range unsafe.Slice(stacks, count) {
 		if i := slices.IndexFunc(threads, func(t Thread) bool { return e.Same(t, Thread(stack.thread)) }); i >= 0 {
-			traces[i] = framesOf(stack)
+			all[i] = framesOf(stack)
 		}
 	}
-	return traces, nil
+	return all, nil
 }
 
 func framesOf(stack C.jvmtiStackInfo) []Frame {
