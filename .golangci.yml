@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [jproftest]
+  build-tags: [jproftest, recipes]
 linters:
   default: standard
   enable: [depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam]

@@ -26,7 +26,7 @@ stamp = { CGO_ENABLED=1 $(GO) list $(BUILD_FLAGS) -buildmode=c-shared $1 -deps -
 library = now=$$(test ! -f $1 || $(call stamp,$2)); test "$$now" = "$$(cat build/$(notdir $1).stamp 2>/dev/null || echo none)" || \
 	{ echo "building $1" && rm -f $1 && $(LIBRARY) $2 -o $1 ./agent && echo "$${now:-$$($(call stamp,$2))}" >build/$(notdir $1).stamp; }
 
-.PHONY: all cli library test-programs tools demo test test-receivers test-kernels test-race accuracy soak sanitize fuzz peer lint bench clean
+.PHONY: all cli library test-programs tools demo test test-receivers test-recipes test-kernels test-race accuracy soak sanitize fuzz peer lint bench clean
 
 all: cli library api
 
@@ -77,6 +77,9 @@ test: all
 # Real servers' receivers have a module of their own, for the sake of all that they import.
 test-receivers: all
 	cd e2e/receivers && $(GO) test -count 1 .
+
+test-recipes: all
+	$(GO) test -count 1 -tags recipes ./e2e/recipes
 
 # Boots each of KERNELS in QEMU. .ci/kernel fetches Debian's.
 test-kernels: all

@@ -1,7 +1,7 @@
 //go:build !packaged
 
 // Package jprof carries the sources of the agent's library, for a CLI that go install has built
-// without one. It imports nothing of ours.
+// without one.
 package jprof
 
 import "embed"

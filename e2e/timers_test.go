@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"jprof/internal/shared/schema"
 	"jprof/internal/testutil/jvmtest"
 )
 
@@ -137,6 +138,19 @@ func TestBesideWhatOwnsSignalsOrForbidsPerf(t *testing.T) {
 				checkClose(t, "the work", p.Stacks().With("Shares.first").CPU(), p.Truth("first"), 30)
 			})
 		}
+	}
+}
+
+// setarch makes the kernel call itself 2.6.
+func TestOldKernelsTicksStayOutOfSystemCalls(t *testing.T) {
+	jvmtest.Once(t)
+	t.Parallel()
+	p := shares(jvmtest.Java{Shell: `set -- setarch --uname-2.6 "$@"`}, "kernel", "3").Run(t)
+	file, stacks := p.Profile()
+	checkClose(t, "the thread", stacks.On("main").CPU(), p.Truth("main"), 15)
+	atLeast(t, 90, stacks.On("main").Where(func(s jvmtest.Stack) bool { return !s.Has("Shares.main") && !s.Has("JavaMain") }), "are marked", has(schema.NotSampled))
+	if inCalls := stacks.With("Shares.read").CPU(); inCalls > p.Truth("first")/5 || !hasComment(file, "note: time in the kernel") {
+		t.Errorf("%v ns are in system calls, and the comments are %q", inCalls, file.Comments)
 	}
 }
 

@@ -65,7 +65,7 @@ static void JNICALL on_pause_start(jvmtiEnv *jvmti) {
     atomic_fetch_or(&jprof_pauses, 1);
     pause_began = jprof_now();
     for (uint32_t i = 0; i < jprof_rings.count; i++) {
-        if (jprof_rings.ring[i].cursors != 0) {
+        if (jprof_rings.ring[i].positions != 0) {
             jprof_wake();
         }
     }

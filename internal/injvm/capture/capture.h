@@ -64,7 +64,7 @@ struct jprof_record {
 struct jprof_ring {
     // The count of bytes reserved in the high half, and of bytes read in the low half. One word lets
     // the reader rewind an empty ring, so that the same few pages serve and stay in the cache.
-    _Alignas(64) _Atomic uint64_t cursors;
+    _Alignas(64) _Atomic uint64_t positions;
     char *data;
 };
 

@@ -26,15 +26,15 @@ struct jprof_record *jprof_reserve(uint16_t slot, uint16_t type, uint64_t size) 
     struct jprof_ring *ring = ring_of(slot);
     size = (size + JPROF_RECORD_ALIGN - 1) & -(uint64_t)JPROF_RECORD_ALIGN;
     uint64_t limit = size <= SMALL_RECORD ? JPROF_RING_SIZE : LARGE_LIMIT;
-    uint64_t cursors = atomic_load(&ring->cursors), offset, padding;
+    uint64_t positions = atomic_load(&ring->positions), offset, padding;
     do {
-        uint32_t head = (uint32_t)(cursors >> 32), used = head - (uint32_t)cursors;
+        uint32_t head = (uint32_t)(positions >> 32), used = head - (uint32_t)positions;
         offset = head % JPROF_RING_SIZE;
         padding = offset + size > JPROF_RING_SIZE ? JPROF_RING_SIZE - offset : 0;
         if (used + padding + size > limit) {
             return NULL;
         }
-    } while (!atomic_compare_exchange_weak(&ring->cursors, &cursors, cursors + ((padding + size) << 32)));
+    } while (!atomic_compare_exchange_weak(&ring->positions, &positions, positions + ((padding + size) << 32)));
 
     struct jprof_record *record = (struct jprof_record *)(ring->data + offset);
     if (padding != 0) {
@@ -50,8 +50,8 @@ struct jprof_record *jprof_reserve(uint16_t slot, uint16_t type, uint64_t size) 
 }
 
 uint32_t jprof_backlog(uint16_t slot) {
-    uint64_t cursors = atomic_load(&ring_of(slot)->cursors);
-    return (uint32_t)(cursors >> 32) - (uint32_t)cursors;
+    uint64_t positions = atomic_load(&ring_of(slot)->positions);
+    return (uint32_t)(positions >> 32) - (uint32_t)positions;
 }
 
 void jprof_commit(struct jprof_record *record) {

@@ -62,17 +62,17 @@ func Touch() {
 	}
 }
 
-// closed is the cursors of a full ring, which no writer enters.
+// closed is the positions of a full ring, which no writer enters.
 const closed = ringSize << 32
 
 // Release gives the rings' pages back to the kernel, once the table is closed and they are drained.
 func Release() {
 	// A late writer may be in the middle of a record, whose header the next reader needs.
 	for i := range int(rings.count) {
-		cursors := (*atomic.Uint64)(unsafe.Pointer(&rings.ring[i].cursors))
-		if cursors.CompareAndSwap(0, closed) {
+		positions := (*atomic.Uint64)(unsafe.Pointer(&rings.ring[i].positions))
+		if positions.CompareAndSwap(0, closed) {
 			_ = unix.Madvise(memory[i*ringSize:][:ringSize], unix.MADV_DONTNEED)
-			cursors.Store(0)
+			positions.Store(0)
 			furthest[i] = 0
 		}
 	}
@@ -112,23 +112,23 @@ func Drain(to Reader) (whole bool) {
 	const passes = 3
 	whole = true
 	for i := range int(rings.count) {
-		cursors := (*atomic.Uint64)(unsafe.Pointer(&rings.ring[i].cursors))
+		positions := (*atomic.Uint64)(unsafe.Pointer(&rings.ring[i].positions))
 		for range passes {
-			now := cursors.Load()
+			now := positions.Load()
 			if head, tail := uint32(now>>32), uint32(now); head != tail {
 				to.NextRound()
 				furthest[i] = max(furthest[i], min(head, ringSize))
-				whole = drain(memory[i*ringSize:][:ringSize], cursors, tail, head, to) && whole
+				whole = drain(memory[i*ringSize:][:ringSize], positions, tail, head, to) && whole
 			}
 		}
 	}
 	return whole
 }
 
-func drain(ring []byte, cursors *atomic.Uint64, tail, head uint32, to Reader) bool {
+func drain(ring []byte, positions *atomic.Uint64, tail, head uint32, to Reader) bool {
 	var s sample.Record
 	held := tail // from here to tail, the ring has been read and is not the writers' yet
-	defer func() { giveBack(ring, cursors, held, tail) }()
+	defer func() { giveBack(ring, positions, held, tail) }()
 	for tail != head {
 		offset := tail % ringSize
 		record := (*C.struct_jprof_record)(unsafe.Pointer(&ring[offset]))
@@ -150,7 +150,7 @@ func drain(ring []byte, cursors *atomic.Uint64, tail, head uint32, to Reader) bo
 		tail += uint32(record.size)
 		stamp.Store(0)
 		if tail%ringSize < usualUse || tail-held >= 1<<20 {
-			giveBack(ring, cursors, held, tail)
+			giveBack(ring, positions, held, tail)
 			held = tail
 		}
 	}
@@ -158,7 +158,7 @@ func drain(ring []byte, cursors *atomic.Uint64, tail, head uint32, to Reader) bo
 }
 
 // giveBack passes what has been read to the writers, and first to the kernel the pages that only a backlog uses.
-func giveBack(ring []byte, cursors *atomic.Uint64, from, to uint32) {
+func giveBack(ring []byte, positions *atomic.Uint64, from, to uint32) {
 	if from == to {
 		return
 	}
@@ -166,17 +166,17 @@ func giveBack(ring []byte, cursors *atomic.Uint64, from, to uint32) {
 	if start, end := max((from%ringSize+page-1)&-page, usualUse), (from%ringSize+to-from)&-page; start < end {
 		_ = unix.Madvise(ring[start:end], unix.MADV_DONTNEED)
 	}
-	release(cursors, to)
+	release(positions, to)
 }
 
-func release(cursors *atomic.Uint64, tail uint32) {
+func release(positions *atomic.Uint64, tail uint32) {
 	for {
-		old := cursors.Load()
+		old := positions.Load()
 		next := old&^(1<<32-1) | uint64(tail)
 		if uint32(old>>32) == tail {
 			next = 0
 		}
-		if cursors.CompareAndSwap(old, next) {
+		if positions.CompareAndSwap(old, next) {
 			return
 		}
 	}

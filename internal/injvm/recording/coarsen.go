@@ -9,11 +9,11 @@ import (
 	"jprof/internal/unwind/sample"
 )
 
-// coarsen halves the scopes. The key with the most values gives up its lighter ones, so the slowest
+// coarsen halves the sets that have labels of the program. The key with the most values gives up its lighter ones, so the slowest
 // of a million trace ids keep their names, and a key with few values keeps all of its totals.
 func (r *Recording) coarsen() {
 	r.settleAll()
-	c := coarsening{labels: &r.labels, scopes: slices.Clone(r.labels.scopes.all), weights: make([]int64, len(r.labels.scopes.all))}
+	c := coarsening{labels: &r.labels, programSets: slices.Clone(r.labels.programSets.all), weights: make([]int64, len(r.labels.programSets.all))}
 	trees := []*cct.Tree{r.tree}
 	if r.periods.kept != nil {
 		trees = append(trees, r.periods.kept)
@@ -31,15 +31,15 @@ func (r *Recording) coarsen() {
 		c.weigh(o.labels, 1)
 	}
 	moved := c.renumber()
-	for len(r.labels.scopes.all) > maxScopes/2 || r.labels.scopes.bytes > maxScopeBytes/2 {
+	for len(r.labels.programSets.all) > maxProgramSets/2 || r.labels.programSets.bytes > maxProgramSetBytes/2 {
 		c.fold()
 		moved = c.renumber()
 	}
 	relabel := func(id cct.Labels) cct.Labels {
-		if id&scoped == 0 {
+		if id&hasProgramLabels == 0 {
 			return id
 		}
-		return moved[id&^scoped]
+		return moved[id&^hasProgramLabels]
 	}
 	for _, tree := range trees {
 		tree.Relabel(relabel)
@@ -47,28 +47,28 @@ func (r *Recording) coarsen() {
 	r.move(func(at place) place { return place{at.node, relabel(at.labels)} })
 }
 
-// coarsening is what has become of each scope so far, by its old number.
+// coarsening is what has become of each such set so far, by its old number.
 type coarsening struct {
-	labels  *labels
-	scopes  []scope
-	weights []int64 // in samples
+	labels      *labels
+	programSets []programSet
+	weights     []int64 // in samples
 }
 
 func (c *coarsening) weigh(id cct.Labels, samples int64) {
-	if id&scoped != 0 {
-		c.weights[id&^scoped] += samples
+	if id&hasProgramLabels != 0 {
+		c.weights[id&^hasProgramLabels] += samples
 	}
 }
 
-// renumber leaves out the scopes that nothing is charged to.
+// renumber leaves out the sets that nothing is charged to.
 func (c *coarsening) renumber() []cct.Labels {
-	c.labels.scopes = scopes{}
-	moved := make([]cct.Labels, len(c.scopes))
-	for i, s := range c.scopes {
+	c.labels.programSets = programSets{}
+	moved := make([]cct.Labels, len(c.programSets))
+	for i, s := range c.programSets {
 		if c.weights[i] == 0 {
-			c.scopes[i].own = ""
+			c.programSets[i].own = ""
 		}
-		moved[i] = c.labels.scopes.find(s.base, c.scopes[i].own)
+		moved[i] = c.labels.programSets.find(s.base, c.programSets[i].own)
 	}
 	return moved
 }
@@ -103,7 +103,7 @@ func (c *coarsening) fold() {
 	const few, threadsFirst = 16, 4
 	var threads, keys tally
 	values := map[string]*tally{}
-	for i, s := range c.scopes {
+	for i, s := range c.programSets {
 		if s.own != "" {
 			threads.add(c.threadOf(s), c.weights[i])
 		}
@@ -118,9 +118,9 @@ func (c *coarsening) fold() {
 	switch most := len(values[widest].values); {
 	case len(threads.values) > 2 && threadsFirst*len(threads.values) > max(most, len(keys.values)):
 		threads.dropLighter()
-		for i, s := range c.scopes {
+		for i, s := range c.programSets {
 			if s.own != "" && threads.weights[c.threadOf(s)] == 0 {
-				c.scopes[i].base = c.labels.withoutThread(s.base)
+				c.programSets[i].base = c.labels.withoutThread(s.base)
 			}
 		}
 	case most > max(few, len(keys.values)):
@@ -145,7 +145,7 @@ func (c *coarsening) fold() {
 // replace gives each label a new value, or takes it off for "".
 func (c *coarsening) replace(with func(key, value string) string) {
 	var text []byte
-	for i, s := range c.scopes {
+	for i, s := range c.programSets {
 		text = text[:0]
 		for key, value := range s.own.All() {
 			if value = with(key, value); value != "" {
@@ -153,12 +153,12 @@ func (c *coarsening) replace(with func(key, value string) string) {
 			}
 		}
 		if string(text) != string(s.own) {
-			c.scopes[i].own = sample.Labels(text)
+			c.programSets[i].own = sample.Labels(text)
 		}
 	}
 }
 
-func (c *coarsening) threadOf(s scope) string {
+func (c *coarsening) threadOf(s programSet) string {
 	_, name := c.labels.threadOf(s.base)
 	return name
 }

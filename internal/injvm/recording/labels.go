@@ -49,7 +49,7 @@ type labels struct {
 	ids            map[labelSet]cct.Labels
 	names, derived int               // sets without a base, and with one
 	classes        map[string]string // by signature
-	scopes         scopes
+	programSets    programSets
 
 	virtual map[uint64]cct.Labels // by the id of a virtual thread
 	blanks  map[cct.Labels]bool   // sets that stand for a virtual thread, true until its name is known
@@ -139,9 +139,9 @@ func (l *labels) recall(thread uint64) cct.Labels {
 // with adds a label to a thread's. Past maxDerived such sets, new ones lose the thread's name, and
 // past twice as many, their value too.
 func (l *labels) with(base cct.Labels, key, value string) cct.Labels {
-	if base&scoped != 0 {
-		s := l.scopes.at(base)
-		return l.scopes.find(l.with(s.base, key, value), s.own)
+	if base&hasProgramLabels != 0 {
+		s := l.programSets.at(base)
+		return l.programSets.find(l.with(s.base, key, value), s.own)
 	}
 	text := label{key, value}
 	if id, ok := l.lookUp(base, text); ok {
@@ -185,7 +185,7 @@ func (l *labels) pprof() export.LabelIterator {
 	if len(l.blanks) > 0 { // only those change
 		frozen.sets = slices.Clone(l.sets)
 	}
-	return l.scopes.pprof(func(id cct.Labels, each func(key, value string)) {
+	return l.programSets.pprof(func(id cct.Labels, each func(key, value string)) {
 		base, text := frozen.last(id)
 		for ; base != noBase; base, text = frozen.last(base) {
 			each(text.key, text.value)

@@ -101,9 +101,9 @@ func (t *thread) relabel(to func(cct.Labels) cct.Labels) {
 
 // copy adds a set of another numbering.
 func (l *labels) copy(from *labels, id cct.Labels) cct.Labels {
-	if id&scoped != 0 {
-		s := from.scopes.at(id)
-		return l.scopes.find(l.copy(from, s.base), s.own)
+	if id&hasProgramLabels != 0 {
+		s := from.programSets.at(id)
+		return l.programSets.find(l.copy(from, s.base), s.own)
 	}
 	base, text := from.last(id)
 	if base == noBase {

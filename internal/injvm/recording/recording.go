@@ -131,7 +131,7 @@ func (r *Recording) Sample(s *sample.Record) {
 		r.unloads = max(r.unloads, s.Epoch.Unloads)
 		r.count(traced.Frames, traced.Reused)
 	}
-	at := place{traced.Leaf, r.labels.scopes.find(r.labelsOf(t, s, traced), s.Labels)}
+	at := place{traced.Leaf, r.labels.programSets.find(r.labelsOf(t, s, traced), s.Labels)}
 	r.active = r.active || s.Event != sample.CPU || t.kind == schema.JavaThread || t.kind == schema.NativeThread
 	switch s.Event {
 	case sample.CPU:
@@ -162,7 +162,7 @@ func (r *Recording) Traced(slot int, name, kind string, own sample.Labels, weigh
 	r.makeRoom()
 	leaf, depth, reused := merge(r.table, r.tree)
 	r.count(depth, reused)
-	at := place{leaf, r.labels.scopes.find(r.labels.find(name, kind), own)}
+	at := place{leaf, r.labels.programSets.find(r.labels.find(name, kind), own)}
 	r.now, r.active = time.Now(), true
 	r.hold(&r.thread(slot).account, heldSample{place: at, weight: weight, samples: 1})
 }
@@ -191,7 +191,7 @@ func (r *Recording) count(depth, reused int) {
 }
 
 func (r *Recording) makeRoom() {
-	if r.labels.scopes.full() {
+	if r.labels.programSets.full() {
 		r.coarsen()
 	}
 	if !r.tree.Full() {

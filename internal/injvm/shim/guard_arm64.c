@@ -16,11 +16,22 @@ bool jprof_load(uintptr_t from, uint64_t *value) {
     return jprof_copy(value, from, sizeof *value) == sizeof *value;
 }
 
-// The kernel does not promise to copy a word whole, but it stores an aligned one with one instruction.
-bool jprof_store(uintptr_t to, uint64_t value) {
-    struct iovec local = {&value, sizeof value}, remote = {(void *)to, sizeof value};
-    return process_vm_writev(getpid(), &local, 1, &remote, 1, 0) == sizeof value;
-}
+// The store may fault, and the function then goes on from its end.
+__asm__(".text\n"
+        ".balign 4\n"
+        ".globl jprof_store\n"
+        ".hidden jprof_store\n"
+        "jprof_store:\n"
+        "    mov x2, x0\n"
+        "    mov w0, #0\n"
+        "jprof_store_access:\n"
+        "    str x1, [x2]\n"
+        "    mov w0, #1\n"
+        "jprof_store_end:\n"
+        "    ret\n");
+
+extern const char jprof_store_access[] __attribute__((visibility("hidden")));
+extern const char jprof_store_end[] __attribute__((visibility("hidden")));
 
 uintptr_t jprof_context_pc(const void *context) {
     return ((const ucontext_t *)context)->uc_mcontext.pc;
@@ -33,6 +44,9 @@ bool jprof_is_entering_trap(const void *context) {
 }
 
 bool jprof_recover(void *context) {
-    (void)context;
-    return false;
+    if (jprof_context_pc(context) != (uintptr_t)jprof_store_access) {
+        return false;
+    }
+    ((ucontext_t *)context)->uc_mcontext.pc = (uintptr_t)jprof_store_end;
+    return true;
 }

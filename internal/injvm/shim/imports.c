@@ -1,8 +1,10 @@
 // A library calls another's function through a word of its global offset table. This replaces that word. It runs
 // under a lock of the dynamic linker's, where Go cannot, so no library is unloaded meanwhile.
 #include "imports.h"
+#include "shim.h"
 
 #include <link.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -55,12 +57,16 @@ static const void *dynamic_address(const struct dl_phdr_info *library, int64_t t
 
 // A page that refuses the store is one that the linker has finished and protected.
 static void replace(uintptr_t slot, uintptr_t value) {
+    ucontext_t caller; // which may have blocked the signal of a fault
+    pthread_sigmask(SIG_BLOCK, NULL, &caller.uc_sigmask);
+    jprof_allow_faults(&caller);
     size_t size = (size_t)getpagesize();
     void *page = (void *)(slot & -size);
     if (!jprof_store(slot, value) && mprotect(page, size, PROT_READ | PROT_WRITE) == 0) {
         jprof_store(slot, value);
         mprotect(page, size, PROT_READ);
     }
+    pthread_sigmask(SIG_SETMASK, &caller.uc_sigmask, NULL);
 }
 
 static void visit_relocations(const struct dl_phdr_info *library, const ElfW(Rela) * table, size_t from, size_t bytes,

@@ -14,7 +14,8 @@
 struct jprof_sampler jprof_sampler;
 
 // A signal takes some microseconds to arrive, in which its thread may enter a system call. So a thread that is seen in
-// native code gets none for a while, and each time for twice as long. Start-up is soon forgotten, and a habit is not.
+// native code gets none for a while, and each time for twice as long. So a few calls at its start delay it little, and
+// frequent calls keep it from being signalled at all.
 void jprof_seen_in_native(uint16_t slot) {
     enum {
         LONGEST = 1024

@@ -1,4 +1,4 @@
-// Package seeded runs property tests with the same cases every time. It imports nothing of ours.
+// Package seeded runs property tests with the same cases every time.
 package seeded
 
 import (

@@ -24,7 +24,7 @@ func with(stacks jvmtest.Stacks, key, value string) jvmtest.Stacks {
 }
 
 func TestEndlessLabelsKeepTheTotals(t *testing.T) {
-	const requests = 3 * maxScopes
+	const requests = 3 * maxProgramSets
 	for name, more := range map[string]func(request string) (thread string, labels sample.Labels){
 		"values":  func(request string) (string, sample.Labels) { return "main", own("trace", request, "span", request) },
 		"keys":    func(request string) (string, sample.Labels) { return "main", own(request, "yes") },
@@ -41,7 +41,7 @@ func TestEndlessLabelsKeepTheTotals(t *testing.T) {
 				for range 1 + 99*max(1-(i-100)*(i-100), 0) { // one early request is slow
 					r.Sample(&sample.Record{Marker: schema.Lost, Weight: 1, Labels: own("endpoint", fmt.Sprint("/", i%4)) + labels})
 				}
-				if s := r.labels.scopes; len(s.all) > maxScopes+1 || s.bytes > maxScopeBytes+100 {
+				if s := r.labels.programSets; len(s.all) > maxProgramSets+1 || s.bytes > maxProgramSetBytes+100 {
 					t.Fatalf("%d sets take %d bytes", len(s.all), s.bytes)
 				}
 			}
@@ -53,7 +53,7 @@ func TestEndlessLabelsKeepTheTotals(t *testing.T) {
 			if waited := with(with(stacks, "endpoint", "/wait"), schema.StateLabel, schema.Running).Sum(schema.Wall); waited != 1e9 {
 				t.Errorf("the wait has %v", waited)
 			}
-			if name == "values" && (with(stacks, "trace", "00064").CPU() != 100 || with(stacks, "trace", schema.OtherValues).CPU() < maxScopes) {
+			if name == "values" && (with(stacks, "trace", "00064").CPU() != 100 || with(stacks, "trace", schema.OtherValues).CPU() < maxProgramSets) {
 				t.Errorf("the slow request has %v", with(stacks, "trace", "00064").CPU())
 			}
 		})
