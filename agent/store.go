@@ -40,7 +40,8 @@ func newStore(c options.Config, folder string) (store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &oneFile{file: f, path: f.Path}, nil
+	f.MakeAbsolute()
+	return &oneFile{file: f, path: f.Path()}, nil
 }
 
 type series struct{ *output.Series }
@@ -87,6 +88,6 @@ func (f *oneFile) Flush() error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.path = f.file.Path
+	f.path = f.file.Path()
 	return f.err
 }

@@ -137,7 +137,7 @@ func TestDescriptorsStayTheApplications(t *testing.T) {
 		java := jvmtest.Java{Options: "interval=1ms", Privilege: privilege, Shell: "ulimit -n 256", Args: []string{"Behaviour", "descriptors", "0.7"}}
 		p := java.Run(t)
 		java.NoAgent = true
-		if got, want := p.Truth("descriptors"), java.Run(t).Truth("descriptors"); got < want-agentsOwn-1 { // and one for a moment
+		if got, want := p.Truth("descriptors"), java.Run(t).Truth("descriptors"); got < want-agentsOwn-2 { // and a folder and a file for a moment
 			t.Errorf("the program could open %v files, and %v without the agent", got, want)
 		}
 		checkClose(t, "a thread that starts with none left", p.Stacks().On("starved").CPU(), p.Truth("starved"), 15)

@@ -119,6 +119,17 @@ func TestDefaultFileCannotBeWritten(t *testing.T) {
 	checkStandsAside(t, smallJVM("cd /proc", "Limits").Run(t), "cannot write profile.pb.gz")
 }
 
+func TestRootFollowsNoLinkOfAnotherUser(t *testing.T) {
+	jvmtest.Once(t)
+	jvmtest.Need(t, os.Geteuid() == 0, "root")
+	t.Parallel()
+	p := smallJVM("echo secret >private; ln -s private profile.pb.gz; chown -h 1000 profile.pb.gz", "Limits").Run(t)
+	checkStandsAside(t, p, "a link that user 1000 has made")
+	if got, _ := os.ReadFile(filepath.Join(p.Dir, "private")); string(got) != "secret\n" {
+		t.Errorf("root's file holds %.20q", got)
+	}
+}
+
 func TestLoadedTwice(t *testing.T) {
 	jvmtest.Once(t)
 	library := filepath.Join(jvmtest.Use(t).Built, "libjprof")

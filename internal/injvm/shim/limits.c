@@ -11,7 +11,7 @@
 
 enum {
     MIB = 1024 * 1024,
-    DESCRIPTORS = 4,         // Go's poller takes two, the control socket one, and a file one for a moment
+    DESCRIPTORS = 4,         // Go's poller takes two, the control socket one, and files take more for a moment
     JVM_DESCRIPTORS = 32,    // more than a JVM opens as it starts
     JVM_THREADS = 24,        // likewise, besides the collector's thread for each core
     GO_ADDRESSES = 168 * MIB // two arenas of 64 MiB, their index of 32 MiB, and metadata

@@ -46,7 +46,7 @@ func (f *File) publishBeside(temporary string, final bool) error {
 	if own != "" && own != name {
 		_ = os.Remove(f.at(own))
 	}
-	f.Path, f.written = filepath.Join(filepath.Dir(f.Path), name), written
+	f.path, f.written = filepath.Join(filepath.Dir(f.path), name), written
 	return nil
 }
 
@@ -69,7 +69,7 @@ func (f *File) findOwn(folder *os.File) string {
 		info, err := os.Lstat(f.at(name))
 		return err == nil && os.SameFile(info, f.written) && info.ModTime().Equal(f.written.ModTime())
 	}
-	if name := filepath.Base(f.Path); isOwn(name) {
+	if name := filepath.Base(f.path); isOwn(name) {
 		return name
 	}
 	names, _ := folder.Readdirnames(0)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -13,29 +14,20 @@ import (
 )
 
 func TestStreamGetsOnlyTheFinishedProfile(t *testing.T) {
-	for _, open := range []func(string) (writer, error){
-		func(path string) (writer, error) { return New(path) }, func(path string) (writer, error) { return Guard(path) },
-	} {
-		r, w, err := os.Pipe()
-		check(t, err)
-		f, err := open(fmt.Sprintf("/dev/fd/%d", w.Fd()))
-		check(t, err)
-		check(t, errors.Join(f.Update(Bytes([]byte("early"))), f.Write(Bytes([]byte("final"))), w.Close()))
-		if got, _ := io.ReadAll(r); string(got) != "final" {
-			t.Errorf("the pipe got %q", got)
-		}
+	r, w, err := os.Pipe()
+	check(t, err)
+	f, err := New(fmt.Sprintf("/dev/fd/%d", w.Fd()))
+	check(t, err)
+	check(t, errors.Join(f.Update(Bytes([]byte("early"))), f.Write(Bytes([]byte("final"))), w.Close()))
+	if got, _ := io.ReadAll(r); string(got) != "final" {
+		t.Errorf("the pipe got %q", got)
 	}
 }
 
-type writer interface {
-	Update(func(io.Writer) error) error
-	Write(func(io.Writer) error) error
-}
-
-func TestGuardedFollowsOwnLinkIntoAFolderThatIsMadeAgain(t *testing.T) {
+func TestFollowsOwnLinkIntoAFolderThatIsMadeAgain(t *testing.T) {
 	t.Chdir(t.TempDir())
 	check(t, errors.Join(os.Mkdir("target", 0o777), os.Symlink("target/a", "link")))
-	f, err := Guard("link")
+	f, err := New("link")
 	check(t, err)
 	check(t, errors.Join(os.Remove("target"), os.Mkdir("target", 0o777), f.Write(Bytes([]byte("new")))))
 	if got, err := os.ReadFile("target/a"); string(got) != "new" {
@@ -64,10 +56,10 @@ func TestAnotherUserCannotRedirectRoot(t *testing.T) {
 		"a hard link":        func() error { _ = os.Remove("out/a"); return os.Link("private/a", "out/a") },
 		"a link to a folder": func() error { return errors.Join(os.Rename("out", "moved"), link("private", "out")) },
 	}
-	writes := map[string]func(*Guarded){
-		"Write":  func(g *Guarded) { _ = g.Write(Bytes([]byte("profile"))) },
-		"Update": func(g *Guarded) { _ = g.Update(Bytes([]byte("profile"))) },
-		"Create": func(g *Guarded) {
+	writes := map[string]func(*File){
+		"Write":  func(g *File) { _ = g.Write(Bytes([]byte("profile"))) },
+		"Update": func(g *File) { _ = g.Update(Bytes([]byte("profile"))) },
+		"Create": func(g *File) {
 			w, _ := g.Create()
 			_, _ = w.WriteString("counts")
 			_ = w.Close()
@@ -78,7 +70,7 @@ func TestAnotherUserCannotRedirectRoot(t *testing.T) {
 			for how, write := range writes {
 				t.Chdir(t.TempDir())
 				check(t, errors.Join(os.Mkdir("out", 0o777), os.Mkdir("private", 0o700), os.WriteFile("private/a", []byte("secret"), 0o600), plant()))
-				g, err := Guard("out/a")
+				g, err := New("out/a")
 				if refused := first == "a socket" || first == "a pipe"; refused != (err != nil) {
 					t.Fatalf("%s: %v", first, err)
 				}
@@ -91,5 +83,22 @@ func TestAnotherUserCannotRedirectRoot(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestAnotherUserCannotRedirectRootsPeriods(t *testing.T) {
+	jvmtest.Need(t, os.Geteuid() == 0, "root")
+	t.Chdir(t.TempDir())
+	const old = "private/a-20270102T143601Z-3fa9-000001.pb.gz"
+	check(t, errors.Join(os.Mkdir("out", 0o777), os.Mkdir("private", 0o700), os.WriteFile(old, make([]byte, 1000), 0o600)))
+	s := newSeries(t, "out/a", 1, 100)
+	check(t, errors.Join(os.Remove("out"), os.Symlink("private", "out"), os.Lchown("out", 1000, 1000)))
+	s.Update([]byte("part"))
+	_, again := NewSeries("out/a", 1, 100)
+	if part, period := s.Flush(), finish(s, []byte("period")); part == nil || period == nil || again == nil {
+		t.Errorf("the errors are %v, %v and %v", part, period, again)
+	}
+	if files, _ := filepath.Glob("private/*"); len(files) != 1 || files[0] != old {
+		t.Errorf("root's folder holds %q", files)
 	}
 }

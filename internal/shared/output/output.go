@@ -18,15 +18,19 @@ import (
 
 	"jprof/internal/shared/descriptors"
 	"jprof/internal/shared/options"
+	"jprof/internal/shared/safepath"
 )
 
 const timeLayout = "20060102-150405"
 
-// File is a place that a file can be written to, again and again.
+// File is a place that a file can be written to, again and again. Another user cannot redirect it with
+// a link or a pipe, before it is checked or later: both the CLI and a JVM may run as root in other users' folders.
 type File struct {
-	Path string // absolute; it follows a profile that another process has moved aside
-
-	folder      string      // a path to Path's folder
+	path string // absolute
+	// place is the file's folder, or the stream itself. Each write finds it again, so that a build may
+	// delete its output folder and make a new one.
+	place       string
+	folder      string      // during a write, a path to the open folder
 	isStream    bool        // a device or a pipe, which a rename would destroy
 	defaultName string      // set if the user has named no file; no other file is replaced under this name
 	written     fs.FileInfo // what the last write left under that name or beside it
@@ -34,21 +38,15 @@ type File struct {
 
 // Profile prepares the place of a profile. In pattern, %p is the process id, %t the time and %% a
 // percent sign. An empty pattern is the default name, under which no earlier profile is replaced.
-func Profile(pattern string, pid int) (*File, error) { return profile(pattern, pid, New) }
-
-func profile(pattern string, pid int, open func(string) (*File, error)) (*File, error) {
-	name := options.DefaultFile
+func Profile(pattern string, pid int) (*File, error) {
 	if pattern != "" {
-		name = expand(pattern, pid)
+		return New(expand(pattern, pid))
 	}
-	f, err := open(name)
-	if err != nil {
-		return nil, err
+	f, err := New(options.DefaultFile)
+	if err == nil {
+		f.defaultName = filepath.Base(f.path)
 	}
-	if pattern == "" {
-		f.defaultName = filepath.Base(f.Path)
-	}
-	return f, nil
+	return f, err
 }
 
 func expand(pattern string, pid int) string {
@@ -57,32 +55,45 @@ func expand(pattern string, pid int) string {
 
 // New checks that a file can be written at path.
 func New(path string) (*File, error) {
-	abs, err := filepath.Abs(path)
-	if err != nil {
+	f := &File{}
+	if err := descriptors.Ensure(func() error { return f.check(path) }); err != nil {
 		return nil, describe(path, err)
 	}
-	info, err := os.Stat(abs)
-	switch {
-	case strings.HasSuffix(path, "/") || err == nil && info.IsDir():
-		return nil, describe(path, unix.EISDIR)
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return nil, describe(path, err)
-	case err == nil && !info.Mode().IsRegular():
-		return &File{Path: abs, isStream: true}, nil
-	}
-	if target, err := filepath.EvalSymlinks(abs); err == nil {
-		abs = target
-	}
-	f := &File{Path: abs, folder: filepath.Dir(abs)}
-	return f, describe(path, f.probe())
+	return f, nil
 }
 
-func (f *File) probe() error {
+func (f *File) check(path string) error {
+	entry, err := locate(path)
+	if err != nil {
+		return err
+	}
+	defer entry.Close()
+	f.isStream = isStream(entry)
+	if f.isStream {
+		f.place = path
+		f.path, err = filepath.Abs(path)
+		return err
+	}
+	f.place, f.folder = entry.Folder.Name(), entry.Folder.Path()
+	if f.path, err = filepath.Abs(f.place + "/" + entry.Name); err != nil {
+		return err
+	}
 	w, err := f.temporary()
 	if err != nil {
 		return err
 	}
 	return errors.Join(w.Close(), os.Remove(w.Name()))
+}
+
+// Path is absolute. It follows a profile that another process has moved aside.
+func (f *File) Path() string { return f.path }
+
+// MakeAbsolute keeps the file in its place if the process changes its working folder.
+func (f *File) MakeAbsolute() {
+	f.place = f.path
+	if !f.isStream {
+		f.place = filepath.Dir(f.path)
+	}
 }
 
 // Bytes writes content that is ready.
@@ -96,9 +107,9 @@ func Bytes(content []byte) func(io.Writer) error {
 // Write replaces the file with what fill writes. A reader sees the old file or the whole new one.
 func (f *File) Write(fill func(io.Writer) error) error {
 	if f.isStream {
-		return describe(f.Path, descriptors.Ensure(func() error { return f.stream(fill) }))
+		return describe(f.path, descriptors.Ensure(func() error { return f.stream(fill) }))
 	}
-	return describe(f.Path, f.replace(fill, true))
+	return describe(f.path, f.replace(fill, true))
 }
 
 // TakesUpdates is false for a device or a pipe, whose content cannot be replaced.
@@ -109,11 +120,29 @@ func (f *File) Update(fill func(io.Writer) error) error {
 	if !f.TakesUpdates() {
 		return nil
 	}
-	return describe(f.Path, f.replace(fill, false))
+	return describe(f.path, f.replace(fill, false))
+}
+
+// Create replaces the file with an empty one and opens it, for output that is read while it grows. It
+// needs a free descriptor.
+func (f *File) Create() (*os.File, error) {
+	if f.isStream {
+		w, err := openStream(f.place)
+		return w, describe(f.path, err)
+	}
+	folder, err := safepath.Open(f.place)
+	if err != nil {
+		return nil, describe(f.path, errors.Unwrap(err))
+	}
+	defer folder.Close()
+	path := folder.At(filepath.Base(f.path))
+	_ = unix.Unlink(path)
+	w, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	return w, describe(f.path, err)
 }
 
 func (f *File) stream(fill func(io.Writer) error) error {
-	w, err := os.OpenFile(f.Path, os.O_WRONLY, 0)
+	w, err := openStream(f.place)
 	if err != nil {
 		return err
 	}
@@ -121,7 +150,10 @@ func (f *File) stream(fill func(io.Writer) error) error {
 }
 
 func (f *File) replace(fill func(io.Writer) error, final bool) error {
-	return descriptors.Ensure(func() error { return f.writeAndRename(fill, final) })
+	return inFolder(f.place, func(folder string) error {
+		f.folder = folder
+		return f.writeAndRename(fill, final)
+	})
 }
 
 func (f *File) writeAndRename(fill func(io.Writer) error, final bool) error {
@@ -136,7 +168,7 @@ func (f *File) writeAndRename(fill func(io.Writer) error, final bool) error {
 	if f.defaultName != "" {
 		return f.publishBeside(w.Name(), final)
 	}
-	return publish(w.Name(), f.at(filepath.Base(f.Path)), final)
+	return publish(w.Name(), f.at(filepath.Base(f.path)), final)
 }
 
 // publish atomically gives a temporary file its name. The caller then removes whatever has the temporary name.

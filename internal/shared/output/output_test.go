@@ -47,8 +47,8 @@ func TestEachWriterKeepsOneFile(t *testing.T) {
 			f, final := files[writer], rapid.Bool().Draw(r, "final")
 			latest[writer] = fmt.Sprint(writer, step)
 			check(r, map[bool]func(func(io.Writer) error) error{false: f.Update, true: f.Write}[final](Bytes([]byte(latest[writer]))))
-			if got, _ := os.ReadFile(f.Path); string(got) != latest[writer] || final && filepath.Base(f.Path) != options.DefaultFile {
-				r.Fatalf("%s holds %q", f.Path, got)
+			if got, _ := os.ReadFile(f.Path()); string(got) != latest[writer] || final && filepath.Base(f.Path()) != options.DefaultFile {
+				r.Fatalf("%s holds %q", f.Path(), got)
 			}
 			if want := slices.Sorted(maps.Values(latest)); !slices.Equal(contents(), want) {
 				r.Fatalf("the folder holds %q, and not %q", contents(), want)

@@ -2,6 +2,7 @@ package output
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -13,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"jprof/internal/shared/descriptors"
+	"golang.org/x/sys/unix"
 )
 
 // PartSuffix follows the name of a period that is not finished.
@@ -109,15 +110,10 @@ func (s *Series) Flush() error {
 		if !finished && p.content == nil {
 			return nil
 		}
-		if finished {
-			s.makeRoom(int64(len(p.content)))
-		}
-		// A finished period goes by way of its part too, so that no reader ever finds it twice.
-		if err := writePart(p, finished); err != nil || !finished {
-			return err
-		}
-		if err := os.Rename(p.path+PartSuffix, p.path); err != nil {
-			return describe(filepath.Dir(p.path), err)
+		// The error names only the folder, so that a lasting fault has one message.
+		err := inFolder(filepath.Dir(s.stem), func(folder string) error { return s.write(folder, p, finished) })
+		if err != nil || !finished {
+			return describe(filepath.Dir(s.stem), err)
 		}
 		s.mu.Lock()
 		s.waiting = slices.DeleteFunc(s.waiting, func(other period) bool { return other.path == p.path })
@@ -136,27 +132,33 @@ func (s *Series) nextToWrite() (p period, finished bool) {
 	return p, false
 }
 
-// writePart names only the folder in its error, so that a lasting fault has one message.
-func writePart(p period, final bool) error {
-	f := &File{Path: p.path + PartSuffix, folder: filepath.Dir(p.path)}
-	return describe(f.folder, f.replace(Bytes(p.content), final))
+// write takes a finished period by way of its part too, so that no reader ever finds it twice.
+func (s *Series) write(folder string, p period, finished bool) error {
+	if finished {
+		if err := s.makeRoom(folder, int64(len(p.content))); errors.Is(err, unix.EMFILE) {
+			return err
+		}
+	}
+	part := &File{path: p.path + PartSuffix, folder: folder}
+	if err := part.writeAndRename(Bytes(p.content), finished); err != nil || !finished {
+		return err
+	}
+	return os.Rename(part.at(filepath.Base(part.path)), part.at(filepath.Base(p.path)))
 }
 
 // makeRoom deletes the oldest files. A folder may have thousands, so it leaves some slack, and
 // looks again only when that is used up.
-func (s *Series) makeRoom(needed int64) {
+func (s *Series) makeRoom(folder string, needed int64) error {
 	slack := s.keep / 64
 	s.unseen += needed
 	if s.unseen <= slack {
-		return
+		return nil
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
 	}
 	s.unseen = 0
-	folder := filepath.Dir(s.stem)
-	var entries []fs.DirEntry
-	_ = descriptors.Ensure(func() (err error) {
-		entries, err = os.ReadDir(folder)
-		return err
-	})
 	var files []fs.FileInfo
 	for _, e := range entries {
 		if !s.members.MatchString(e.Name()) {
@@ -169,9 +171,10 @@ func (s *Series) makeRoom(needed int64) {
 	slices.SortStableFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 	for _, f := range files {
 		if needed <= s.keep-slack {
-			return
+			break
 		}
 		_ = os.Remove(filepath.Join(folder, f.Name()))
 		needed -= f.Size()
 	}
+	return nil
 }

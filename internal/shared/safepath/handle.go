@@ -73,8 +73,8 @@ func (h *Handle) OpenRegular(flag int) (*os.File, error) {
 // Name is the path by which the handle was reached, with the targets of links in their place.
 func (h *Handle) Name() string { return h.file.Name() }
 
-// Path leads to the file for as long as the handle is open.
-func (h *Handle) Path() string { return fmt.Sprintf("/proc/self/fd/%d", h.fd()) }
+// Path leads to the file for as long as the handle is open, also on a thread with descriptors of its own.
+func (h *Handle) Path() string { return fmt.Sprintf("/proc/thread-self/fd/%d", h.fd()) }
 
 // At is the Path of a name in a folder, for calls that follow no link at the end, such as rename.
 func (h *Handle) At(name string) string { return h.Path() + "/" + name }

@@ -134,6 +134,9 @@ func (w *walker) step() (entry Entry, err error) {
 		next.Close()
 		err = unix.ENOTDIR
 	case err == nil:
+		if !w.confined { // only a confined walk goes back, and descriptors may be scarce
+			w.closeFolders()
+		}
 		w.folders = append(w.folders, next)
 	}
 	return Entry{}, err
