@@ -44,6 +44,7 @@ func (p *pairs) has(key uint64) bool { return uint32(key>>32) < p.highest && *p.
 
 func (p *pairs) grow() {
 	p.slots = make([]uint32, max(2*len(p.slots), 16))
+	clear(p.slots) // reading a fresh page first would cost a second page fault
 	for i := range p.keys.len {
 		if key := p.keys.at(i); int(key>>32) != i {
 			*p.find(key) = uint32(i + 1)

@@ -76,7 +76,8 @@ func TestDeletedLibrary(t *testing.T) {
 	var system unix.Utsname
 	var major, minor int
 	_ = unix.Uname(&system)
-	if _, _ = fmt.Sscanf(unix.ByteSliceToString(system.Release[:]), "%d.%d", &major, &minor); 100*major+minor < 513 {
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(system.Release[:]), "%d.%d", &major, &minor)
+	if 100*major+minor < 513 {
 		t.Skip("needs Linux 5.13")
 	}
 	t.Parallel()

@@ -10,6 +10,10 @@ func (u *Unwinder) decodeCompiled(s *site, pc uint64) error {
 	}
 	u.scopes, s.kind, s.since = scopes, compiledSite, s.blob.Since
 	s.exact = exact || s.blob.Kind == hotspot.WrapperBlob
+	s.afterCall = !s.exact && u.followsCall(pc)
+	if u.unreadable {
+		return hotspot.ErrNoCode
+	}
 	u.decodeScopes(s, scopes...)
 	return nil
 }

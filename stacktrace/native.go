@@ -27,7 +27,7 @@ func (u *Unwinder) native(at *frameState, s *site) (frameState, error) {
 	if at.arrival != fromLeaf {
 		return frameState{}, errBroken
 	}
-	if s.closed || s.library != nil && !s.library.Permanent && !u.wasSampled(at, s) {
+	if s.closed || s.library != nil && !s.library.Permanent && !u.wasSampled(at) {
 		s, u.stale = &site{kind: nativeSite, closed: true}, true
 	}
 	u.decoded(s, true)
@@ -74,9 +74,9 @@ func (u *Unwinder) native(at *frameState, s *site) (frameState, error) {
 	return u.anchored(at.anchorAt), nil
 }
 
-// wasSampled reports whether the code of s can be what the sample found. A library may have been loaded,
+// wasSampled reports whether the code of a frame can be what the sample found. A library may have been loaded,
 // sampled, closed and replaced with no round in between.
-func (u *Unwinder) wasSampled(at *frameState, s *site) bool {
+func (u *Unwinder) wasSampled(at *frameState) bool {
 	if !u.leafCode || len(u.steps) > 1 {
 		return true
 	}

@@ -34,7 +34,7 @@ type site struct {
 	kind       siteKind
 	java       bool
 	exact      bool // compiled: the compiler described this pc
-	afterCall  bool // the instruction before it is a call
+	afterCall  bool // compiled, and not exact: the instruction before it is a call
 	rule       native.Rule
 	spilled    uint16 // compiled: the result of Unwinder.spilled, if spillKnown
 	spillKnown bool
@@ -121,10 +121,6 @@ func (u *Unwinder) siteAt(pc uint64, returning bool) (*site, error) {
 func (u *Unwinder) decodeGenerated(s *site, pc uint64) (err error) {
 	if s.blob, err = u.vm.Blob(pc); err != nil {
 		return err
-	}
-	s.afterCall = u.followsCall(pc)
-	if u.unreadable {
-		return hotspot.ErrNoCode
 	}
 	if s.blob.IsMethod() {
 		return u.decodeCompiled(s, pc)

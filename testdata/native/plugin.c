@@ -1,5 +1,10 @@
 // A library for Plugins.java, which is built several times. NAME is a function that it does not export.
+// Builds with another SHIFT have other instructions.
 #include <stdint.h>
+
+#ifndef SHIFT
+#define SHIFT 13
+#endif
 
 static volatile uint64_t sink;
 

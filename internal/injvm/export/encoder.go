@@ -52,6 +52,7 @@ type mappingKey struct {
 
 func newEncoder(table *frames.Table) *encoder {
 	e := &encoder{table: table, strings: map[string]uint64{}, mappings: map[mappingKey]uint64{}}
+	e.definitions = make(wire.Message, 0, bufferSize)
 	e.text("")
 	e.mapping(mappingKey{kind: frames.Java}) // pprof takes the first for the program
 	return e

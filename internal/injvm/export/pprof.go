@@ -4,6 +4,8 @@
 package export
 
 import (
+	"slices"
+
 	"github.com/google/pprof/profile"
 
 	"jprof/cct"
@@ -78,7 +80,7 @@ func (f *File) Bloated() bool {
 
 func (f *File) begin(u Update) {
 	if f.encoder == nil || f.encoder.table != u.Names.live {
-		*f = File{encoder: newEncoder(u.Names.live), compressor: f.compressor, samples: f.samples}
+		*f = File{encoder: newEncoder(u.Names.live), compressor: f.compressor, samples: slices.Grow(f.samples, bufferSize)}
 	}
 	f.encoder.begin(u)
 }
@@ -109,6 +111,9 @@ func (f *File) writeTrees(to *journal.Journal, trees ...*cct.Excerpt) {
 
 // pieceSize is how much is compressed at once: just under one block of the compressor's.
 const pieceSize = 60 << 10
+
+// bufferSize has room for the sample that fills a piece, as a rule.
+const bufferSize = pieceSize + 20<<10
 
 func (f *File) flushIfFull(to *journal.Journal) {
 	if len(f.samples) > pieceSize {

@@ -55,6 +55,7 @@ func (m *Map[V]) DeleteFunc(drop func(*V) bool) { m.rebuild(len(m.slots), drop) 
 func (m *Map[V]) rebuild(size int, drop func(*V) bool) {
 	old := m.slots
 	*m = Map[V]{slots: make([]slot[V], size)}
+	clear(m.slots) // reading a fresh page first would cost a second page fault
 	for _, s := range old {
 		if s.value != nil && !drop(s.value) {
 			*m.find(s.addr) = s

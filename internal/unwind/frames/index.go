@@ -27,6 +27,7 @@ func (x *index) add(hash, number uint32) {
 	if 3*x.used >= 2*len(x.slots) {
 		old := x.slots
 		x.slots = make([]slot, max(2*len(old), 256))
+		clear(x.slots) // reading a fresh page first would cost a second page fault
 		for _, s := range old {
 			if s.next != 0 {
 				x.place(s)

@@ -25,7 +25,7 @@ var blobKinds = map[string]BlobKind{
 
 // Blob is a piece of the code cache.
 type Blob struct {
-	// Every step through the blob reads the first cache line, and every round the second.
+	// The members that every step and every round read come first, to touch few cache lines.
 	FrameSize uint64 // in bytes, with the return address; 0 if it has no fixed size
 	Kind      BlobKind
 	OSR, gone bool
@@ -193,7 +193,8 @@ func (vm *VM) readNmethod(b *Blob) {
 	b.identity.compileID = vm.get(addr, vm.compileID)
 	header := vm.copyOf(addr, vm.nmethodExtent)
 	b.Entry = header.place(vm.verifiedEntry, b.Start, vm.verifiedOffset)
-	if b.OSR = header.getSigned(vm.entryBCI) >= 0; b.OSR && b.Kind == CompiledBlob {
+	b.OSR = header.getSigned(vm.entryBCI) >= 0
+	if b.OSR && b.Kind == CompiledBlob {
 		b.Entry = header.get(vm.osrEntry)
 	}
 	b.Stubs = addr + header.get(vm.stubOffset)

@@ -78,7 +78,7 @@ func (vm *VM) methodOfBlob(b *Blob, addr uint64) (*Method, error) {
 	switch {
 	case m == nil || m.gone:
 	case m.checkedAt >= b.serial && !vm.unloading && !vm.replacing:
-		// It was in place when the blob was, and the VM keeps the methods of compiled code.
+		// It has been checked since the blob was read, and the VM keeps the methods of compiled code.
 		return m, nil
 	case vm.Recurs(m) || m.class.unloadable && m.checkedAt < b.serial && b.Since.Unloads > m.Since.Unloads:
 		m.round = vm.round - 1

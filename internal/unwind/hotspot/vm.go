@@ -128,8 +128,6 @@ func (vm *VM) Code(addr uint64, p []byte) error {
 // get reads an unsigned member of the object at addr, or a static one at 0.
 func (vm *VM) get(addr uint64, f field) uint64 { return vm.mem.Uint(addr+f.offset, f.size) }
 
-func (vm *VM) getSigned(addr uint64, f field) int64 { return vm.mem.Int(addr+f.offset, f.size) }
-
 // object is a copy of the first bytes of a C++ object. It is valid until the next is made.
 type object []byte
 

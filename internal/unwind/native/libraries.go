@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"jprof/internal/unwind/memory"
 )
@@ -16,7 +15,7 @@ type Library struct {
 	Path       string
 	Bias       uint64 // what loading added to its addresses
 	Start, End uint64
-	// Permanent is true of the JVM's library and the C library, which stay for as long as the agent does.
+	// Permanent is true of the C library and of the JDK's core libraries, which are never closed.
 	Permanent bool
 
 	identity identity
@@ -38,6 +37,7 @@ type Libraries struct {
 	mem     *memory.View
 	rDebug  uint64
 	program string
+	jdk     string // the folder of its libraries
 
 	loaded           []*Library
 	closed           []closedRange
@@ -162,14 +162,27 @@ func (ls *Libraries) list(bias, dynamic uint64, path []byte, position int) {
 	}
 	l := &Library{Path: string(path), Bias: bias, dynamic: dynamic, listed: ls.round, verified: ls.round}
 	l.file = versionOf(l.Path)
-	name := filepath.Base(l.Path)
-	l.Permanent = name == "libjvm.so" || strings.HasPrefix(name, "libc.so") && ls.isFirst(name)
+	l.Permanent = ls.isPermanent(l.Path)
 	if ls.readHeaders(l) {
 		ls.loaded = append(ls.loaded, l)
 	}
 }
 
-// isFirst is false of the copy of a library in another namespace.
-func (ls *Libraries) isFirst(name string) bool {
-	return !slices.ContainsFunc(ls.loaded, func(l *Library) bool { return filepath.Base(l.Path) == name })
+func (ls *Libraries) isPermanent(path string) bool {
+	folder, name := filepath.Split(path)
+	for _, l := range ls.loaded {
+		if filepath.Base(l.Path) == name { // this is a copy, in another namespace or folder
+			return false
+		}
+	}
+	switch name {
+	case "libjvm.so":
+		ls.jdk = filepath.Dir(filepath.Clean(folder))
+		return true
+	case "libc.so.6", "linux-vdso.so.1":
+		return true
+	case "libjava.so", "libjimage.so", "libnet.so", "libnio.so", "libzip.so":
+		return filepath.Clean(folder) == ls.jdk
+	}
+	return false
 }

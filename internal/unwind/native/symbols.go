@@ -246,7 +246,7 @@ type addressSet struct {
 }
 
 func newAddressSet(addrs []uint64) addressSet {
-	const rangeBits = 12
+	rangeBits := min(bits.Len(uint(len(addrs)))+5, 13)
 	s := addressSet{lowest: addrs[0], shift: max(bits.Len64(addrs[len(addrs)-1]-addrs[0])-rangeBits, 0)}
 	s.first = make([]uint32, 0, 1<<rangeBits+1)
 	for i, addr := range addrs {
