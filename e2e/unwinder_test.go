@@ -98,7 +98,7 @@ func TestIntrinsicsThatMoveTheStackPointer(t *testing.T) {
 func TestLeafCallWithoutAnchor(t *testing.T) {
 	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
 		stacks := shares(jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, "clock", "1").Run(t).Stacks().On("main")
-		atLeast(t, 99, stacks.Where(func(s jvmtest.Stack) bool { return s.Has("os::javaTimeNanos") }), "in the clock have their Java callers",
+		atLeast(t, 99, stacks.Where(func(s jvmtest.Stack) bool { return s.Has("os::javaTimeNanos") && !s.Has("Work.report") }), "in the clock have their Java callers",
 			has("Shares.main", "Shares.first", "Shares.until", "Work.before", "os::javaTimeNanos"))
 	})
 }
