@@ -51,7 +51,12 @@ func TestLimitOnAddressSpace(t *testing.T) {
 	})
 	run(t, "the heap needs the room", func(t *testing.T) {
 		jvmtest.Once(t)
-		checkStandsAside(t, smallJVM("ulimit -v 2200000", "-Xmx1600m", "Limits").Run(t), "too little address space")
+		// Whether enough is left for the agent then depends on the JDK.
+		if p := smallJVM("ulimit -v 2200000", "-Xmx1600m", "Limits").Run(t); p.Stderr.String() == "" {
+			checkWorkIsProfiled(t, p)
+		} else {
+			checkStandsAside(t, p, "too little address space")
+		}
 	})
 	run(t, "data", func(t *testing.T) {
 		jvmtest.Once(t)
