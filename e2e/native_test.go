@@ -21,7 +21,9 @@ func natives(t *testing.T, java jvmtest.Java, what, seconds string) jvmtest.Java
 func TestNativeFrames(t *testing.T) {
 	forPrivileges(t, func(t *testing.T, privilege jvmtest.Privilege) {
 		stacks := natives(t, jvmtest.Java{Options: "interval=1ms", Privilege: privilege}, "compute", "1").Run(t).Stacks().With("Natives.compute")
-		atLeast(t, 95, stacks.Where(func(s jvmtest.Stack) bool { return !s.Has("jni_CallStaticVoidMethod") && !s.Has("jni_GetStaticMethodID") }), "show the library's functions",
+		atLeast(t, 95, stacks.Where(func(s jvmtest.Stack) bool {
+			return !s.Has("jni_CallStaticVoidMethod") && !s.Has("jni_GetStaticMethodID")
+		}), "show the library's functions",
 			has("Natives.main", "Natives.compute", "Java_Natives_compute", "hidden", "natives::mix"))
 		atLeast(t, 100, stacks.With("Natives.callback"), "show the way back into Java",
 			has("Natives.main", "Natives.compute", "Java_Natives_compute", "jni_CallStaticVoidMethod", "Natives.callback"))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -29,13 +30,15 @@ func saved(t testing.TB) map[string]*replay.Saved {
 	if len(savedSets) > 0 {
 		return savedSets
 	}
-	programs := map[string][]string{"mixed": append(slices.Clone(jvmtest.Mixed), "Calls", "1.5")}
+	programs := map[string][]string{"mixed": append(slices.Clone(jvmtest.Mixed), "Calls", "120")}
 	if jvmtest.Use(t).Version >= 21 {
-		programs["virtual"] = []string{"Virtual", "150", "1.5"}
+		programs["virtual"] = []string{"Virtual", "150", "120"}
 	}
 	for name, args := range programs {
-		p := jvmtest.Java{Hook: "save=samples", Options: "interval=250us", Args: args}.Run(t)
-		data, err := os.ReadFile(filepath.Join(p.Dir, "samples"))
+		p := jvmtest.Java{Hook: "save=samples", Options: "interval=250us", Args: args}.Start(t)
+		data, err := await(filepath.Join(p.Dir, "samples"))
+		_ = p.Cmd.Process.Kill()
+		p.Wait()
 		if err == nil {
 			savedSets[name], err = replay.Read(bytes.NewReader(data))
 		}
@@ -44,6 +47,15 @@ func saved(t testing.TB) map[string]*replay.Saved {
 		}
 	}
 	return savedSets
+}
+
+// await reads a file once it exists. On a busy machine, a JVM takes longer to have enough samples.
+func await(path string) ([]byte, error) {
+	for end := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		if data, err := os.ReadFile(path); err == nil || time.Now().After(end) {
+			return data, err
+		}
+	}
 }
 
 func open(t interface{ Fatal(...any) }, s *replay.Saved, mem memory.Reader) *replay.Unwinder {
@@ -70,7 +82,8 @@ func TestSavedSamplesReplay(t *testing.T) {
 			if got := unwinder.Stack(result.Leaf, false); !slices.Equal(got, s.Stacks[i]) {
 				t.Fatalf("%s, sample %d:\n%q\nwas\n%q", name, i, got, s.Stacks[i])
 			}
-			if frames, reused = frames+result.Frames, reused+result.Reused; marked(s.Stacks[i]) {
+			frames, reused = frames+result.Frames, reused+result.Reused
+			if marked(s.Stacks[i]) {
 				broken++
 			}
 		}
@@ -108,7 +121,8 @@ func TestIncrementalTraceEqualsFull(t *testing.T) {
 					}
 					next := damaged(t, s.Samples)
 					got, want := unwinder.Unwind(next, &previous), unwinder.Unwind(next, &stacktrace.History{})
-					if got.Reused = 0; got != want {
+					got.Reused = 0
+					if got != want {
 						t.Fatalf("%+v %q\nis not\n%+v %q", got, unwinder.Stack(got.Leaf, false), want, unwinder.Stack(want.Leaf, false))
 					}
 				}
@@ -124,7 +138,8 @@ type failing struct {
 }
 
 func (f *failing) Read(addr uint64, p []byte) error {
-	if f.reads++; f.every != 0 && f.reads%f.every == 0 {
+	f.reads++
+	if f.every != 0 && f.reads%f.every == 0 {
 		return memory.ErrFault
 	}
 	return f.Image.Read(addr, p)
@@ -133,16 +148,20 @@ func (f *failing) Read(addr uint64, p []byte) error {
 func TestReadFaultsNeverInventAMethod(t *testing.T) {
 	for name, s := range saved(t) {
 		for _, every := range []int{7, 53, 67, 112, 211, 1009} {
-			mem, noticed := &failing{Image: s.Image}, 0
-			unwinder := open(t, s, mem)
-			mem.every = every
-			for i := range s.Samples {
-				unwinder.NextRound()
-				got := unwinder.Stack(unwinder.Unwind(&s.Samples[i], &stacktrace.History{}).Leaf, true)
-				if marked(got) {
-					noticed++
-				} else if slices.ContainsFunc(got, func(f string) bool { return !slices.Contains(s.Stacks[i], f) }) {
-					t.Fatalf("%s, sample %d, a fault in %d reads:\n%q\nwas\n%q", name, i, every, got, s.Stacks[i])
+			// A pass has few reads, and some faults do no harm, so rare faults get more passes.
+			noticed := 0
+			for pass := range 1 + every/50 {
+				mem := &failing{Image: s.Image}
+				unwinder := open(t, s, mem)
+				mem.every, mem.reads = every, 47*pass
+				for i := range s.Samples {
+					unwinder.NextRound()
+					got := unwinder.Stack(unwinder.Unwind(&s.Samples[i], &stacktrace.History{}).Leaf, true)
+					if marked(got) {
+						noticed++
+					} else if slices.ContainsFunc(got, func(f string) bool { return !slices.Contains(s.Stacks[i], f) }) {
+						t.Fatalf("%s, sample %d, a fault in %d reads:\n%q\nwas\n%q", name, i, every, got, s.Stacks[i])
+					}
 				}
 			}
 			if noticed == 0 {
