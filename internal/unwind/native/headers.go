@@ -70,6 +70,9 @@ func (ls *Libraries) readHeaders(l *Library) bool {
 	if ls.readHeadersAt(l, l.Bias) {
 		return true
 	}
+	if ls.headerless[l.dynamic] {
+		return false
+	}
 	const mostPages = 1024
 	lowest, tags := l.dynamic, ls.dynamicTags(l)
 	for _, tag := range [...]elf.DynTag{elf.DT_SYMTAB, elf.DT_GNU_HASH, elf.DT_HASH, elf.DT_RELA, elf.DT_INIT} {
@@ -85,6 +88,7 @@ func (ls *Libraries) readHeaders(l *Library) bool {
 			return true
 		}
 	}
+	ls.headerless[l.dynamic] = true
 	return false
 }
 

@@ -41,6 +41,7 @@ type Libraries struct {
 
 	loaded           []*Library
 	closed           []closedRange
+	headerless       map[uint64]bool // dynamic sections for which the slow search for a header has failed
 	round, refreshed int
 	text, symbols    []byte // buffers
 }
@@ -53,7 +54,7 @@ type closedRange struct {
 
 // NewLibraries reads the list at the dynamic linker's _r_debug. program is the executable's path.
 func NewLibraries(from memory.Reader, rDebug uint64, program string) *Libraries {
-	return &Libraries{from: from, mem: memory.NewView(from), rDebug: rDebug, program: program, round: 1}
+	return &Libraries{from: from, mem: memory.NewView(from), rDebug: rDebug, program: program, headerless: map[uint64]bool{}, round: 1}
 }
 
 // NextRound says that libraries may have come or gone. A round must begin after the samples that it
