@@ -143,3 +143,23 @@ func TestDescriptorsStayTheApplications(t *testing.T) {
 		checkClose(t, "a thread that starts with none left", p.Stacks().On("starved").CPU(), p.Truth("starved"), 15)
 	})
 }
+
+// Go's monitor thread would otherwise wake several times whenever the agent does.
+func TestSysmonSleepsLong(t *testing.T) {
+	jvmtest.Once(t)
+	t.Parallel()
+	jvmtest.Need(t, os.Geteuid() == 0, "root, to read another thread's timer slack")
+	p := jvmtest.Java{Args: []string{"Behaviour", "wait", "60"}}.Start(t)
+	p.Await("ready")
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", p.Cmd.Process.Pid))
+	var slow []string
+	for _, thread := range threads {
+		if slack, _ := os.ReadFile("/proc/" + thread.Name() + "/timerslack_ns"); string(slack) == "250000000\n" {
+			slow = append(slow, thread.Name())
+		}
+	}
+	if len(slow) != 1 {
+		t.Errorf("the threads with a long slack are %v", slow)
+	}
+	_ = p.Cmd.Process.Kill()
+}

@@ -78,6 +78,7 @@ static void dispatch(int signal, siginfo_t *info, void *context) {
         return;
     }
     if (signal == SIGURG && jprof_on_go_thread()) {
+        jprof_apply_slack();
         // Another tool's handler for these would run on a goroutine's small stack.
         sigaddset(&((ucontext_t *)context)->uc_sigmask, SIGPROF);
         sigaddset(&((ucontext_t *)context)->uc_sigmask, SIGCHLD);
