@@ -25,7 +25,7 @@ func write(path string, fill func(io.Writer) error) error {
 	if path == stdout {
 		return fill(os.Stdout)
 	}
-	f, err := output.Guard(path)
+	f, err := output.New(path)
 	if err != nil {
 		return err
 	}

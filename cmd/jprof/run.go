@@ -46,7 +46,7 @@ func run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	file, err := output.GuardProfile(c.String(fileOption), os.Getpid())
+	file, err := output.Profile(c.String(fileOption), os.Getpid())
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func exitAs(result launch.Result, err error) error {
 	return cli.Exit(err, result.Status)
 }
 
-func saveRun(l *launch.Launch, file *output.Guarded) error {
+func saveRun(l *launch.Launch, file *output.File) error {
 	p, jvms, err := l.Profile()
 	if err != nil {
 		return err

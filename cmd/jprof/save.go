@@ -22,7 +22,7 @@ const summaryRows = 10
 // saver writes a running JVM's profile as the calling user.
 type saver struct {
 	pattern string
-	file    *output.Guarded // nil for standard output
+	file    *output.File // nil for standard output
 }
 
 // prepare checks the file before the JVM is touched.
@@ -32,7 +32,7 @@ func (s *saver) prepare(p *attach.Process) (err error) {
 		err = errors.New("a profile is not text; redirect standard output, or name a file with -o")
 	case s.pattern == stdout:
 	default:
-		s.file, err = output.GuardProfile(s.pattern, p.PID)
+		s.file, err = output.Profile(s.pattern, p.PID)
 	}
 	return err
 }

@@ -97,7 +97,7 @@ func newStatRun(c *cli.Context, isCommand bool) (s *statRun, err error) {
 	case path == stdout:
 		s.open = func() (*os.File, error) { return os.Stdout, nil }
 	default:
-		file, err := output.Guard(path)
+		file, err := output.New(path)
 		if err != nil {
 			return nil, err
 		}

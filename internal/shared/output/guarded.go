@@ -11,12 +11,6 @@ import (
 	"jprof/internal/shared/safepath"
 )
 
-// Guarded is File.
-type Guarded = File
-
-// Guard and GuardProfile are New and Profile.
-var Guard, GuardProfile = New, Profile
-
 // locate finds a path to write to, and refuses what another user could have put there to redirect the write.
 func locate(path string) (safepath.Entry, error) {
 	entry, err := safepath.Locate(path)
