@@ -51,7 +51,7 @@ linters:
             - "!**/agent/*.go"
             - "!**/jvmti/*.go"
             - "!**/safepoint/*.go"
-            - "!**/internal/injvm/{api,capture,events,shim,signals,instrument/jvm}/*.go"
+            - "!**/internal/injvm/{api,capture,events,mapped,shim,signals,instrument/jvm}/*.go"
             - "!**/internal/shared/perfevent/*.go"
             - "!**/internal/testutil/jvmtest/privilege.go"
           deny:

@@ -41,15 +41,18 @@ func TestAttach(t *testing.T) {
 func TestEnginesInTurn(t *testing.T) {
 	t.Parallel()
 	s, sh := serve(t, plain()), newShell(t)
-	for _, option := range []string{"engine=safepoint", "timer=sampler", "engine=signal"} {
+	for _, turn := range [][2]string{{"engine=safepoint", "engine: safepoint"}, {"timer=sampler", "engine: signal"}, {"engine=signal", "engine: signal"}} {
+		option, comment := turn[0], turn[1]
 		sh.ok("start", s.id, quick, "--"+option)
 		eventually(t, "a dump shows the program", func() bool {
 			sh.ok("dump", s.id, "-o", "dump.pb.gz")
 			return shows(t, sh.path("dump.pb.gz"), "Service.first")
 		})
 		sh.ok("stop", s.id)
-		if p, _ := jvmtest.Read(t, sh.path("profile.pb.gz")); !slices.Contains(p.Comments, strings.Replace(option, "=", ": ", 1)) {
+		if p, _ := jvmtest.Read(t, sh.path("profile.pb.gz")); !slices.Contains(p.Comments, comment) {
 			t.Errorf("with %s, the comments are %q", option, p.Comments)
+		} else if option == "timer=sampler" && strings.Contains(strings.Join(p.Comments, "\n"), "timer: perf") {
+			t.Errorf("it has used perf: %q", p.Comments)
 		}
 	}
 	s.checkUnharmed()

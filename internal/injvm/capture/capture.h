@@ -196,6 +196,14 @@ struct jprof_clock_record {
     uint8_t moment;
 };
 
+enum jprof_verdict {
+    JPROF_NO,
+    JPROF_YES,
+    JPROF_UNKNOWN
+};
+// Asks the kernel whether a thread lost its core to the caller, which has run since woke. Other threads may want a core
+// too, but they wait where they were woken or where they woke another, which is not where their time goes.
+enum jprof_verdict jprof_was_displaced(int32_t id, int64_t woke);
 // Returns the descriptor of a perf event on a thread, which is the caller's for 0, or -1.
 int jprof_open_perf_event(const void *attr, int32_t id);
 

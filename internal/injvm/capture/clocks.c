@@ -1,7 +1,10 @@
 // The clocks and the perf events of threads.
 #include "capture.h"
 
+#include <fcntl.h>
 #include <linux/perf_event.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -24,6 +27,37 @@ int64_t jprof_now(void) {
 // Returns -1 for a thread that is gone.
 int64_t jprof_thread_cpu(int32_t id) {
     return id != 0 ? jprof_read_clock(jprof_thread_clock(id, JPROF_EXACT)) : -1;
+}
+
+// Gives the time at which a thread last began or ceased to run, on its core's clock, or -1.
+static int64_t last_switch(int32_t id) {
+    char text[256];
+    snprintf(text, sizeof text, "/proc/self/task/%d/sched", id);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        return -1;
+    }
+    ssize_t size = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[size > 0 ? size : 0] = '\0';
+    const char *line = strstr(text, "\nse.exec_start");
+    long long milliseconds, nanoseconds;
+    if (line == NULL || sscanf(line, " se.exec_start : %lld.%lld", &milliseconds, &nanoseconds) != 2) {
+        return -1;
+    }
+    return milliseconds * 1000000 + nanoseconds;
+}
+
+// The scheduler gives both threads of a switch the same time. The caller's moves on whenever its own time is counted.
+enum jprof_verdict jprof_was_displaced(int32_t id, int64_t woke) {
+    enum {
+        WAKING = 10 * 1000
+    };
+    int64_t other = last_switch(id), own = last_switch(jprof_own_id());
+    if (own < 0) {
+        return JPROF_UNKNOWN;
+    }
+    return own >= other && own - other <= jprof_now() - woke + WAKING ? JPROF_YES : JPROF_NO;
 }
 
 int jprof_open_perf_event(const void *attr, int32_t id) {

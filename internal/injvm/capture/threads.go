@@ -138,9 +138,8 @@ func (*Table) CPU(slot int) time.Duration { return Thread(slot).CPU() }
 func (*Table) Runnable(slot int) bool { return tasks.Runnable(Thread(slot).ID()) }
 
 // Displaced implements running.Threads.
-func (*Table) Displaced(woke time.Time) func(slot int) bool {
-	displaced := tasks.Displaced(woke)
-	return func(slot int) bool { return displaced(Thread(slot).ID()) }
+func (*Table) Displaced(slot int, awake time.Duration) bool {
+	return C.jprof_was_displaced(C.int32_t(Thread(slot).ID()), C.jprof_now()-C.int64_t(awake)) != C.JPROF_NO
 }
 
 // Started implements running.Threads. It misses some if thousands start between two calls.

@@ -112,6 +112,9 @@ func (r *Recording) finishAccount(slot int, a *account, to pools, add func(place
 	}
 	pool := to[labels]
 	if represents {
+		if a.last.labels&hasProgramLabels != 0 {
+			labels = r.labels.programSets.find(labels, r.labels.programSets.at(a.last.labels).own)
+		}
 		pool.hold(heldSample{place: place{a.last.node, labels}, weight: a.surplus}, r.now)
 	}
 	pool.read(pool.clock + rest)

@@ -4,7 +4,6 @@ package running
 import (
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
 )
 
@@ -32,8 +31,8 @@ type Threads interface {
 	CPU(slot int) time.Duration
 	// Runnable asks the kernel whether the thread wants a core.
 	Runnable(slot int) bool
-	// Displaced returns a test, which asks the kernel whether the caller took a thread's core when it woke.
-	Displaced(woke time.Time) func(slot int) bool
+	// Displaced asks the kernel whether the caller took a thread's core when it woke. It is true if that is unknown.
+	Displaced(slot int, awake time.Duration) bool
 }
 
 // A thread is young until it has been caught this often.
@@ -142,9 +141,8 @@ func (p *Picker) examine(slot int, caught func(int, time.Duration)) bool {
 // only of the likeliest: those in Java, and then those that have just run the most.
 func (p *Picker) displaced(woke time.Time) (waiter, bool) {
 	const mostInJava, mostOthers = 8, 3
-	tookItsCore := sync.OnceValue(func() func(int) bool { return p.table.Displaced(woke) })
 	// One that runs again by now was only moving to another core, or making way for another of our threads.
-	isDisplaced := func(slot int) bool { return tookItsCore()(slot) || p.table.CPU(slot) > p.threads[slot].cpu }
+	isDisplaced := func(slot int) bool { return p.table.Displaced(slot, time.Since(woke)) || p.table.CPU(slot) > p.threads[slot].cpu }
 	inJava := 0
 	for i, w := range p.waiters {
 		if w.executing {

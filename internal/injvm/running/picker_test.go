@@ -28,9 +28,7 @@ func (m *machine) Started(func(int)) {}
 
 func (m *machine) Runnable(slot int) bool { return m.displaced[slot] }
 
-func (m *machine) Displaced(time.Time) func(int) bool {
-	return func(slot int) bool { return m.displaced[slot] }
-}
+func (m *machine) Displaced(slot int, _ time.Duration) bool { return m.displaced[slot] }
 
 func (m *machine) NextExecuting(from, end int) int {
 	for ; from < end && m.state[from] != Executing; from++ {

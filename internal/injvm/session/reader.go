@@ -29,6 +29,7 @@ func (s *Session) run() {
 	// A thread gets the timers that it needs at a survey, so a short interval wants them sooner.
 	longest := min(max(200*s.config.Interval, firstPeriod), longestPeriod)
 	period, sleep, idle := firstPeriod, firstPeriod, false
+	sinceStale := longestIdlePeriod // caps the sleep, and grows again after each reading that found nothing freed
 	for !s.stopping.Load() && !shim.Dead() {
 		if idle {
 			capture.SleepUntilRecord(sleep)
@@ -45,10 +46,11 @@ func (s *Session) run() {
 			}
 		}
 		s.reading.Unlock()
-		sleep = max(period-time.Since(s.surveyed.time), 0)
+		sinceStale = min(sinceStale+sinceStale/2, longestIdlePeriod)
 		if stale {
-			sleep = min(sleep, whileStale)
+			sinceStale = whileStale
 		}
+		sleep = min(max(period-time.Since(s.surveyed.time), 0), sinceStale)
 	}
 	s.finish()
 }

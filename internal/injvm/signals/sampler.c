@@ -2,11 +2,8 @@
 // because each wake-up of a goroutine also wakes the Go runtime's monitor, and costs several times as much.
 #include "signals.h"
 
-#include <fcntl.h>
 #include <linux/futex.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -38,27 +35,13 @@ static bool is_executing(uint16_t slot) {
     return thread->vm != 0 ? jprof_is_executing(slot) : thread->kind > JPROF_NATIVE;
 }
 
-bool jprof_interrupt(uint16_t slot) {
+static bool send_signal(uint16_t slot) {
     pid_t process = getpid();
-    return jprof_watches[slot].hold_off == 0 && is_executing(slot) &&
-           syscall(SYS_tgkill, process, jprof_threads.id[slot], jprof_timers.signal) == 0;
+    return is_executing(slot) && syscall(SYS_tgkill, process, jprof_threads.id[slot], jprof_timers.signal) == 0;
 }
 
-// Reports whether a thread has a core, or has just lost it, as it may have to the caller.
-static bool is_running(int32_t id, int64_t cpu) {
-    if (jprof_thread_cpu(id) > cpu) {
-        return true;
-    }
-    char text[48]; // the path; then the id, the name in brackets, the state, and only numbers after it
-    snprintf(text, sizeof text, "/proc/self/task/%d/stat", id);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        return false;
-    }
-    ssize_t size = read(fd, text, sizeof text);
-    close(fd);
-    const char *name_end = size > 0 ? memrchr(text, ')', (size_t)size) : NULL;
-    return name_end != NULL && name_end + 2 < text + size && name_end[2] == 'R';
+bool jprof_interrupt(uint16_t slot) {
+    return jprof_watches[slot].hold_off == 0 && send_signal(slot);
 }
 
 // Java time of a thread that may not be interrupted goes to its next tick in Java, or to a marker if none comes.
@@ -72,8 +55,11 @@ static void leave_to_ticks(uint16_t slot, int64_t weight) {
     }
 }
 
-// span is the time since the last look at the thread.
-static void look(uint16_t slot, enum jprof_mode mode, int64_t span) {
+// span is the time that the look stands for, and woke is when the sampler got its core.
+static void look(uint16_t slot, enum jprof_mode mode, int64_t span, int64_t woke) {
+    enum {
+        ONE_LOOK = 50 * 1000 // of the sampler's, by which a thread that has been running can be behind
+    };
     struct jprof_watch *watch = &jprof_watches[slot];
     int32_t id = jprof_threads.id[slot];
     bool native = jprof_thread_state(slot) == JPROF_STATE_IN_NATIVE;
@@ -83,26 +69,37 @@ static void look(uint16_t slot, enum jprof_mode mode, int64_t span) {
     if (native ? mode != JPROF_REPLACE_TICKS : !is_executing(slot)) {
         return;
     }
-    int64_t cpu = jprof_thread_cpu(id), ran = cpu - watch->seen_cpu;
+    int64_t cpu = jprof_thread_cpu(id), ran = cpu - watch->seen_cpu, passed = woke - watch->seen_at;
     watch->seen_cpu = cpu;
-    // A late look stands for no more than the thread has run.
-    int64_t weight = ran < jprof_timers.interval ? jprof_timers.interval : ran < span ? ran : span;
-    if (ran <= 0 || ((native || jprof_threads.slot[slot].vm == 0) && !is_running(id, cpu))) {
+    watch->seen_at = woke;
+    if (ran <= 0) {
         return;
     }
+    // Only a thread that was running counts: on another core, or on the one that the sampler has taken from it.
+    enum jprof_verdict displaced = JPROF_NO;
+    if (jprof_thread_cpu(id) == cpu) {
+        displaced = ran >= passed - ONE_LOOK && mode != JPROF_REPLACE_TICKS ? JPROF_YES : jprof_was_displaced(id, woke);
+        if (displaced == JPROF_NO || (displaced == JPROF_UNKNOWN && (native || jprof_threads.slot[slot].vm == 0))) {
+            return;
+        }
+    }
+    // A late look stands for no more than the thread has run.
+    int64_t weight = ran < jprof_timers.interval ? jprof_timers.interval : ran < span ? ran : span;
+    // A thread that is waiting for the sampler's core cannot enter a system call before the signal is there.
+    bool safe = watch->hold_off == 0 || (displaced == JPROF_YES && mode == JPROF_REPLACE_TICKS);
     if (native) { // its Java frames stand still, so no signal is needed
         jprof_capture_other(slot, (struct jprof_charge){.weight = weight, .timer = JPROF_RANDOM}, NULL);
-    } else if (watch->hold_off > 0) {
-        jprof_seen_in_java(slot);
-        if (mode == JPROF_REPLACE_TICKS) {
-            leave_to_ticks(slot, weight);
-        }
-    } else if (atomic_fetch_add(&watch->random_weight, weight) == 0 && !jprof_interrupt(slot)) {
+        return;
+    }
+    jprof_seen_in_java(slot);
+    if (!safe && mode == JPROF_REPLACE_TICKS) {
+        leave_to_ticks(slot, weight);
+    } else if (safe && atomic_fetch_add(&watch->random_weight, weight) == 0 && !send_signal(slot)) {
         watch->random_weight = 0;
     }
 }
 
-static void look_at_all(int64_t span) {
+static void look_at_all(int64_t span, int64_t woke) {
     for (uint32_t i = 0; i < jprof_sampler.count; i++) {
         uint16_t slot = jprof_sampler.slots[i];
         struct jprof_watch *watch = &jprof_watches[slot];
@@ -110,7 +107,7 @@ static void look_at_all(int64_t span) {
         int64_t intervals = mode == JPROF_CHECK_TICKS ? JPROF_INTERVALS_TO_A_CHECK : 1;
         watch->since_check += span;
         if (mode != JPROF_TICKS_ONLY && watch->since_check >= intervals * jprof_timers.interval) {
-            look(slot, mode, watch->since_check);
+            look(slot, mode, watch->since_check, woke);
             watch->since_check = 0;
         }
     }
@@ -153,7 +150,7 @@ void jprof_run_sampler(void) {
             start = now;
         } else if (now >= due) {
             int64_t span = period * (1 + (now - due) / period);
-            look_at_all(span);
+            look_at_all(span, now);
             start += span;
         }
     }

@@ -37,7 +37,7 @@ struct jprof_watch {
     _Atomic uint32_t mode;
     // How often it must still be seen in Java before it may be interrupted, and how often after its next native call.
     _Atomic int32_t hold_off, next_hold_off;
-    int64_t seen_cpu, since_check; // the sampler thread's own
+    int64_t seen_at, seen_cpu, since_check; // the sampler thread's own
     // Weights that wait for a sample: at the signal that is under way, at the next tick in Java, and at either.
     _Atomic int64_t random_weight, pending_cpu, pending_wall;
 };

@@ -6,7 +6,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -53,29 +52,6 @@ func Switches(id int) int {
 	text := bytes.TrimSpace(read(id, "/schedstat", buffer[:]))
 	count, _ := strconv.Atoi(string(text[bytes.LastIndexByte(text, ' ')+1:]))
 	return count
-}
-
-// Displaced returns a test of whether a thread lost its core to the caller, which has run since woke.
-// Others may want a core too, but they wait where they were woken or where they woke another, which is
-// not where their time goes. The scheduler stamps both threads of a switch with the same time. Where
-// no stamps can be read, every thread passes.
-func Displaced(woke time.Time) func(id int) bool {
-	const waking = 10 * time.Microsecond
-	own := stamp(unix.Gettid()) // it moves on whenever the caller's time is counted
-	window := time.Since(woke) + waking
-	return func(id int) bool {
-		later := own - stamp(id)
-		return later >= 0 && later <= window
-	}
-}
-
-// stamp is when a thread last began or ceased to run, on its core's clock, or 0.
-func stamp(id int) time.Duration {
-	var buffer [256]byte
-	_, rest, _ := bytes.Cut(read(id, "/sched", buffer[:]), []byte("\nse.exec_start"))
-	line, _, _ := bytes.Cut(rest, []byte("\n"))
-	milliseconds, _ := time.ParseDuration(string(bytes.TrimLeft(line, " :")) + "ms")
-	return milliseconds
 }
 
 // read is on the path of a sample, so it does without os.File and its allocations.
