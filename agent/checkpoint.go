@@ -89,10 +89,10 @@ func (r *recorder) checkpoint(p *plan) time.Duration {
 		reply.Error = errFailed.Error()
 	} else if len(r.clients) > 0 || p.file.TakesUpdates() {
 		before := p.session.Cost()
-		if len(r.clients) > 0 || r.scope() == recording.Whole {
+		if len(r.clients) > 0 || r.extent() == recording.Whole {
 			reply.Profile = p.session.Checkpoint(recording.Whole)
 		}
-		if r.scope() == recording.Period {
+		if r.extent() == recording.Period {
 			p.file.update(p.session.Checkpoint(recording.Period))
 		} else if r.toFile {
 			p.file.update(reply.Profile)

@@ -204,8 +204,8 @@ func (r *recorder) finishPeriod() (content []byte) {
 	return content
 }
 
-// scope is what the agent's file covers.
-func (r *recorder) scope() recording.Scope {
+// extent is what the agent's file covers.
+func (r *recorder) extent() recording.Extent {
 	if r.toFile && r.running.config.Rotate != 0 {
 		return recording.Period
 	}
@@ -236,7 +236,7 @@ func (r *recorder) dump(c *client) (control.Reply, error) {
 	case r.clients[c]: // a live view asks every second
 		return control.Reply{Profile: r.running.session.Checkpoint(recording.Whole)}, nil
 	}
-	return control.Reply{Profile: r.running.session.Snapshot(r.scope()), Status: r.describe()}, nil
+	return control.Reply{Profile: r.running.session.Snapshot(r.extent()), Status: r.describe()}, nil
 }
 
 // awaitLast releases the lock while it waits.

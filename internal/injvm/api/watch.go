@@ -29,7 +29,7 @@ var alwaysCounted = []string{"calls", "wall", "cpu", "page-faults", "context-swi
 type column struct {
 	name     string // as it was asked for
 	event    perfevent.Event
-	anchor   int
+	reserved int
 	watchers int
 	userOnly bool // for want of privilege
 }
@@ -107,7 +107,7 @@ func want(name string) (int, error) {
 	e, err := perfevent.Resolve(name)
 	if err == nil {
 		e.Attr.Size, e.Attr.Read_format = unix.PERF_ATTR_SIZE_VER7, unix.PERF_FORMAT_TOTAL_TIME_ENABLED|unix.PERF_FORMAT_TOTAL_TIME_RUNNING
-		c.event, c.anchor, err = e.Anchor()
+		c.event, c.reserved, err = e.Reserve()
 		c.userOnly = c.event.Name != e.Name
 	}
 	if err != nil {
@@ -182,7 +182,7 @@ func (w *Watch) Close() {
 		columns[i].watchers--
 		if columns[i].watchers == 0 {
 			word(&C.jprof_region_events[i].wanted).Store(0)
-			_ = unix.Close(columns[i].anchor)
+			_ = unix.Close(columns[i].reserved)
 		}
 	}
 	if w.regions {

@@ -171,6 +171,9 @@ uintptr_t jprof_take_retired(void);
 // Returns the calling thread's slot, or -1.
 int jprof_own_slot(void);
 int32_t jprof_own_id(void);
+
+// kernel.c
+
 int64_t jprof_now(void);
 int64_t jprof_thread_cpu(int32_t id);
 
@@ -201,6 +204,8 @@ enum jprof_verdict {
     JPROF_YES,
     JPROF_UNKNOWN
 };
+// Reports whether a thread is on a core or waiting for one.
+bool jprof_is_runnable(int32_t id);
 // Asks the kernel whether a thread lost its core to the caller, which has run since woke. Other threads may want a core
 // too, but they wait where they were woken or where they woke another, which is not where their time goes.
 enum jprof_verdict jprof_was_displaced(int32_t id, int64_t woke);

@@ -14,7 +14,6 @@ import (
 	"unsafe"
 
 	"jprof/internal/injvm/running"
-	"jprof/internal/injvm/tasks"
 	"jprof/internal/shared/schema"
 	"jprof/internal/unwind/sample"
 )
@@ -57,6 +56,9 @@ func (t Thread) CPU() time.Duration { return CPU(t.ID()) }
 func CPU(id int) time.Duration {
 	return time.Duration(C.jprof_thread_cpu(C.int32_t(id)))
 }
+
+// Runnable reports whether the thread is on a core or waiting for one.
+func (t Thread) Runnable() bool { return bool(C.jprof_is_runnable(C.int32_t(t.ID()))) }
 
 // State reads one word of the VM's. It makes no system call.
 func (t Thread) State() running.State {
@@ -135,7 +137,7 @@ func (*Table) NextExecuting(from, end int) int {
 func (*Table) CPU(slot int) time.Duration { return Thread(slot).CPU() }
 
 // Runnable implements running.Threads.
-func (*Table) Runnable(slot int) bool { return tasks.Runnable(Thread(slot).ID()) }
+func (*Table) Runnable(slot int) bool { return Thread(slot).Runnable() }
 
 // Displaced implements running.Threads.
 func (*Table) Displaced(slot int, awake time.Duration) bool {

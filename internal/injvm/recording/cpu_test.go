@@ -24,24 +24,24 @@ func newTicking() *Recording {
 	return New(Source{Tick: 4 * time.Millisecond}, c)
 }
 
-func (r *Recording) startThread(slot int, name string, clock time.Duration) {
-	r.Thread(slot, schema.JavaThread, name)
-	r.Clock(slot, clock, sample.First)
+func (r *Recording) startThread(name string, clock time.Duration) {
+	r.Thread(0, schema.JavaThread, name)
+	r.Clock(0, clock, sample.First)
 }
 
-func (r *Recording) tick(slot int, method string) {
-	r.Sample(&sample.Record{Slot: slot, Marker: method, Weight: int64(interval), Timer: sample.Tick})
+func (r *Recording) tick(method string) {
+	r.Sample(&sample.Record{Marker: method, Weight: int64(interval), Timer: sample.Tick})
 }
 
 // Whatever the samples are, and wherever periods end, the periods add up to what the clock has gained.
 func TestTotalIsTheClocksGain(t *testing.T) {
 	seeded.Check(t, func(rt *rapid.T) {
 		r, start := newTicking(), time.Duration(rapid.Int64Range(0, 1e12).Draw(rt, "start"))
-		r.startThread(0, "main", start)
+		r.startThread("main", start)
 		clock, total := start, 0.0
 		for range rapid.IntRange(1, 30).Draw(rt, "readings") {
 			for range rapid.IntRange(0, 40).Draw(rt, "samples") {
-				r.tick(0, rapid.SampledFrom([]string{"a", "b"}).Draw(rt, "method"))
+				r.tick(rapid.SampledFrom([]string{"a", "b"}).Draw(rt, "method"))
 			}
 			clock += time.Duration(rapid.Int64Range(0, 1e9).Draw(rt, "gain"))
 			r.Clock(0, clock, sample.Later)
@@ -66,9 +66,9 @@ func TestSampledShortThreadsStandForTheOthers(t *testing.T) {
 		} else if i%36 <= 5 {
 			length *= 6
 		}
-		r.startThread(0, fmt.Sprint("task-", i%1000), 0)
+		r.startThread(fmt.Sprint("task-", i%1000), 0)
 		for at := time.Duration(random.Int64N(int64(interval))); at < length; at += interval {
-			r.tick(0, length.String())
+			r.tick(length.String())
 		}
 		r.Clock(0, length, sample.Last)
 	}
@@ -82,9 +82,9 @@ func TestSampledShortThreadsStandForTheOthers(t *testing.T) {
 
 func TestTimeThatTicksMissIsMarkedAndReported(t *testing.T) {
 	r := newTicking()
-	r.startThread(0, "job", 0)
+	r.startThread("job", 0)
 	for range 5 {
-		r.tick(0, "startUp")
+		r.tick("startUp")
 	}
 	r.Clock(0, 450*time.Millisecond, sample.Later)
 	stacks := stacksOf(t, r)
@@ -95,7 +95,7 @@ func TestTimeThatTicksMissIsMarkedAndReported(t *testing.T) {
 
 func TestTimeOfUnknownThreadsIsMarked(t *testing.T) {
 	r := newTicking()
-	r.startThread(0, "main", 0)
+	r.startThread("main", 0)
 	r.Clock(0, time.Second, sample.Later)
 	r.ProgramCPU(3 * time.Second)
 	if stacks := stacksOf(t, r); stacks.On(unknownThread).CPU() != 2e9 {

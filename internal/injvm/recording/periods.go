@@ -6,13 +6,13 @@ import (
 	"jprof/internal/unwind/frames"
 )
 
-// Scope is the part of a recording that a profile covers.
-type Scope int
+// Extent is the part of a recording that a profile covers.
+type Extent int
 
-// Scopes. They differ only after a Cut that has kept its period.
+// Extents. They differ only after a Cut that has kept its period.
 const (
-	Period Scope = iota // since the last Cut
-	Whole               // since the last Cut that kept nothing
+	Period Extent = iota // since the last Cut
+	Whole                // since the last Cut that kept nothing
 )
 
 // periods is what a recording has left of the time before its last Cut.

@@ -16,23 +16,23 @@ type Cursor struct {
 	folds  int
 }
 
-// Since returns what has been recorded since c, and moves c past it. A scope has one cursor at a
+// Since returns what has been recorded since c, and moves c past it. An extent has one cursor at a
 // time, and a nil one gives all. The header's time and further comments are the caller's to add.
-func (r *Recording) Since(c *Cursor, scope Scope) export.Update {
+func (r *Recording) Since(c *Cursor, extent Extent) export.Update {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var added []*cct.Excerpt
-	anew := c == nil || c != r.cursors[scope] || c.folds != r.tree.Folds()
+	anew := c == nil || c != r.cursors[extent] || c.folds != r.tree.Folds()
 	switch {
 	case !anew:
 		added = append(added, r.tree.Excerpt(c.gained))
-	case scope == Whole && r.periods.kept != nil:
+	case extent == Whole && r.periods.kept != nil:
 		added = append(added, r.periods.kept.Excerpt(r.periods.kept), r.tree.Excerpt(r.tree))
 	default:
 		added = append(added, r.tree.Excerpt(r.tree))
 	}
 	if c != nil {
-		*c, r.cursors[scope] = Cursor{r.tree.Blank(), r.tree.Folds()}, c
+		*c, r.cursors[extent] = Cursor{r.tree.Blank(), r.tree.Folds()}, c
 	}
 	u := r.update(added, r.pending)
 	u.Anew = anew
@@ -42,19 +42,19 @@ func (r *Recording) Since(c *Cursor, scope Scope) export.Update {
 func (r *Recording) add(at place, what charge) {
 	values := r.columns.values(what)
 	r.tree.Add(at.node, at.labels, values...)
-	for scope, c := range r.cursors {
+	for extent, c := range r.cursors {
 		if c != nil && c.folds == r.tree.Folds() {
 			c.gained.Add(at.node, at.labels, values...)
 		} else {
-			r.dropCursor(scope)
+			r.dropCursor(extent)
 		}
 	}
 }
 
 // dropCursor frees what a cursor has gained. Its next use starts anew.
-func (r *Recording) dropCursor(scope int) {
-	if c := r.cursors[scope]; c != nil {
-		c.gained, r.cursors[scope] = nil, nil
+func (r *Recording) dropCursor(extent int) {
+	if c := r.cursors[extent]; c != nil {
+		c.gained, r.cursors[extent] = nil, nil
 	}
 }
 

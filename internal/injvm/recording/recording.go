@@ -44,7 +44,7 @@ type Recording struct {
 	table    *frames.Table
 	tree     *cct.Tree
 	periods  periods
-	cursors  [2]*Cursor         // by scope
+	cursors  [2]*Cursor         // by extent
 	rare     stacktrace.History // serves the threads that are seldom sampled
 	unwinder *stacktrace.Unwinder
 	namer    *export.Namer
@@ -198,8 +198,8 @@ func (r *Recording) makeRoom() {
 		return
 	}
 	r.settleAll()
-	for scope := range r.cursors { // the fold ends them anyway, and memory is at its peak during it
-		r.dropCursor(scope)
+	for extent := range r.cursors { // the fold ends them anyway, and memory is at its peak during it
+		r.dropCursor(extent)
 	}
 	moved := r.tree.Compact()
 	r.move(func(at place) place { return place{moved[at.node], at.labels} })

@@ -142,7 +142,9 @@ func (p *Picker) examine(slot int, caught func(int, time.Duration)) bool {
 func (p *Picker) displaced(woke time.Time) (waiter, bool) {
 	const mostInJava, mostOthers = 8, 3
 	// One that runs again by now was only moving to another core, or making way for another of our threads.
-	isDisplaced := func(slot int) bool { return p.table.Displaced(slot, time.Since(woke)) || p.table.CPU(slot) > p.threads[slot].cpu }
+	isDisplaced := func(slot int) bool {
+		return p.table.Displaced(slot, time.Since(woke)) || p.table.CPU(slot) > p.threads[slot].cpu
+	}
 	inJava := 0
 	for i, w := range p.waiters {
 		if w.executing {

@@ -14,10 +14,10 @@ type checkpoints struct {
 // Checkpoint returns a file with the profile so far. It costs far less than a Snapshot of a large
 // profile, and is larger: a stack may have several samples. Only one goroutine at a time may call
 // Checkpoint, Snapshot or Cut.
-func (s *Session) Checkpoint(scope recording.Scope) []byte {
-	c := &s.checkpoints[scope]
+func (s *Session) Checkpoint(extent recording.Extent) []byte {
+	c := &s.checkpoints[extent]
 	if c.cursor == nil || c.file.Bloated() {
 		c.cursor = &recording.Cursor{}
 	}
-	return c.file.Append(s.since(c.cursor, scope))
+	return c.file.Append(s.since(c.cursor, extent))
 }

@@ -67,7 +67,8 @@ func (s *Session) describe(p *profile.Profile, begin, end moment) {
 func (s *Session) Cut(keep bool) []byte {
 	s.catchUp()
 	begin, end := s.begins[recording.Period], s.now()
-	if s.begins[recording.Period] = end; !keep {
+	s.begins[recording.Period] = end
+	if !keep {
 		s.begins[recording.Whole] = end
 	}
 	s.checkpoints = [2]checkpoints{}

@@ -39,8 +39,8 @@ type Session struct {
 	surveyed, adapted cpuMark
 	active            bool // a thread has been sampled since the last survey
 	earlier           *earlierCode
-	checkpoints       [2]checkpoints // by scope
-	begins            [2]moment      // of each scope
+	checkpoints       [2]checkpoints // by extent
+	begins            [2]moment      // of each extent
 
 	loading  sync.Once
 	stopping atomic.Bool
@@ -105,14 +105,14 @@ func (s *Session) Cost() time.Duration {
 }
 
 // Snapshot returns a file with the profile so far.
-func (s *Session) Snapshot(scope recording.Scope) []byte {
-	return s.checkpoints[scope].file.Rewrite(s.since(nil, scope))
+func (s *Session) Snapshot(extent recording.Extent) []byte {
+	return s.checkpoints[extent].file.Rewrite(s.since(nil, extent))
 }
 
-func (s *Session) since(c *recording.Cursor, scope recording.Scope) export.Update {
+func (s *Session) since(c *recording.Cursor, extent recording.Extent) export.Update {
 	s.catchUp()
-	u := s.recording.Since(c, scope)
-	s.describe(u.Header, s.begins[scope], s.now())
+	u := s.recording.Since(c, extent)
+	s.describe(u.Header, s.begins[extent], s.now())
 	s.tracing.note(u.Header, c != nil)
 	return u
 }

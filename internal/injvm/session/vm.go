@@ -49,9 +49,7 @@ func (v *vm) start(env jvmti.Env) error {
 			return err
 		}
 		listening = true
-		if l := v.libraries.Find(jvmti.Library()); l != nil {
-			shim.WatchForCrash(v.libraries.Import(l, "sigaction"))
-		}
+		shim.WatchForCrash(jvmti.Library())
 	}
 	if v.unknown == nil {
 		if v.unknown = v.describe(env); v.unknown != nil {

@@ -1,14 +1,12 @@
 // To report a crash, HotSpot puts a handler of its own on every signal that a fault can raise, and
-// SIGTRAP is among them. Each sample would then abort a step of the report, or hang its thread. So the
+// SIGTRAP is among them. A sample's guarded read or trap would then abort a step of the report. So the
 // JVM's calls of sigaction come here first. Nothing else announces a crash that began without a signal.
+#include "imports.h"
 #include "shim.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
 
-static sigaction_function *jvm_sigaction;
+static struct jprof_redirect redirect = {.name = "sigaction"};
 struct sigaction *_Atomic jprof_behind_trap;
 
 static int on_jvm_sigaction(int signal, const struct sigaction *action, struct sigaction *old) {
@@ -17,7 +15,7 @@ static int on_jvm_sigaction(int signal, const struct sigaction *action, struct s
         jprof_go_dead = true; // without the dispatcher, no read is guarded
     }
     if (signal != SIGTRAP || action == NULL || behind == NULL) {
-        return jvm_sigaction(signal, action, old);
+        return ((sigaction_function *)redirect.from)(signal, action, old);
     }
     if (old != NULL) {
         *old = *behind;
@@ -26,15 +24,11 @@ static int on_jvm_sigaction(int signal, const struct sigaction *action, struct s
     return 0;
 }
 
-void jprof_watch_for_crash(uintptr_t import, bool writable) {
-    sigaction_function *_Atomic *slot = (void *)import;
-    size_t size = (size_t)getpagesize();
-    void *page = (void *)(import & -size);
-    if (jvm_sigaction == NULL && (writable || mprotect(page, size, PROT_READ | PROT_WRITE) == 0)) {
-        jvm_sigaction = *slot;
-        *slot = on_jvm_sigaction;
-        if (!writable) {
-            mprotect(page, size, PROT_READ);
-        }
+// The JVM has installed its handlers by now, so its import is bound.
+void jprof_watch_for_crash(uintptr_t jvm) {
+    if (redirect.to == NULL) {
+        redirect.only_in = jvm;
+        redirect.to = (void (*)(void))on_jvm_sigaction;
+        jprof_redirect_imports(&redirect);
     }
 }

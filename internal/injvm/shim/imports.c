@@ -81,6 +81,9 @@ static void visit_relocations(const struct dl_phdr_info *library, const ElfW(Rel
         }
         // Until its first call, a lazily bound word points into its own library.
         uintptr_t slot = library->dlpi_addr + r->r_offset, target = *(volatile uintptr_t *)slot;
+        if (pass->redirect->from == NULL) {
+            pass->redirect->from = (void (*)(void))target;
+        }
         if (target == (uintptr_t)pass->redirect->from || contains(library, target)) {
             replace(slot, (uintptr_t)pass->redirect->to);
         } else if (target < library->dlpi_addr && (target == 0 || contains(library, library->dlpi_addr + target))) {
@@ -96,7 +99,8 @@ static int visit_library(struct dl_phdr_info *library, size_t size, void *data) 
     if (pass->loads == pass->redirect->loads) {
         return 1;
     }
-    if (!contains(library, (uintptr_t)visit_library)) {
+    uintptr_t only_in = pass->redirect->only_in;
+    if (only_in != 0 ? contains(library, only_in) : !contains(library, (uintptr_t)visit_library)) {
         visit_relocations(library, dynamic_address(library, DT_JMPREL), 0, dynamic_value(library, DT_PLTRELSZ), pass);
         // The relative ones come first, and name no symbol.
         visit_relocations(library, dynamic_address(library, DT_RELA), dynamic_value(library, DT_RELACOUNT),

@@ -99,14 +99,8 @@ func BlockSignals() {
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &set, nil)
 }
 
-// WatchForCrash turns the profiler off when the JVM begins to report a crash. slot is the word through
-// which the JVM's library calls sigaction.
-func WatchForCrash(slot uint64) {
-	var word [8]byte
-	if (Memory{}).Read(slot, word[:]) == nil {
-		C.jprof_watch_for_crash(C.uintptr_t(slot), Memory{}.Write(slot, word[:]) == nil)
-	}
-}
+// WatchForCrash turns the profiler off when the JVM begins to report a crash. jvm is an address in its library.
+func WatchForCrash(jvm uint64) { C.jprof_watch_for_crash(C.uintptr_t(jvm)) }
 
 // LinkList is the address of the dynamic linker's list of libraries.
 func LinkList() uint64 { return uint64(C.link_list()) }

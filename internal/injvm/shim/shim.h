@@ -72,8 +72,8 @@ void jprof_install_dispatcher(void);
 
 // Where our handler of SIGTRAP, if there is one, keeps the action that it passes other traps to.
 extern struct sigaction *_Atomic jprof_behind_trap;
-// import is the word through which the JVM's library calls sigaction.
-void jprof_watch_for_crash(uintptr_t import, bool writable);
+// jvm is an address in the JVM's library.
+void jprof_watch_for_crash(uintptr_t jvm);
 
 // guard_*.c: reading memory that another thread may unmap. Safe in a signal handler.
 

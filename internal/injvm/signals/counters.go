@@ -25,8 +25,8 @@ type Counter struct {
 	event perfevent.Event
 	// The first event of a kind patches the kernel's code, and the last one patches it back, which takes
 	// milliseconds. This one stays open, so that no thread of the JVM's has either.
-	anchor int
-	taken  uint32 // samples, at the last look
+	reserved int
+	taken    uint32 // samples, at the last look
 }
 
 // OpenCounter finds out whether an event can be sampled, or why not.
@@ -45,7 +45,7 @@ func OpenCounter(name string, config options.Config) (*Counter, error) {
 	e.Attr.Sample_type, e.Attr.Sample = unix.PERF_SAMPLE_READ, 1<<20
 	e.Attr.Read_format = unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING
 	c := &Counter{Name: name}
-	c.event, c.anchor, err = e.Anchor()
+	c.event, c.reserved, err = e.Reserve()
 	if c.event.Attr.Bits&unix.PerfBitExcludeKernel == 0 {
 		c.event.Attr.Bits |= removeOnExec | sigtrap
 	}

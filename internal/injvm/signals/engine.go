@@ -153,7 +153,7 @@ func (e *Engine) Stop() {
 	}
 	e.perf.adapt(nil, 1)
 	for _, c := range e.counters {
-		_ = unix.Close(c.anchor)
+		_ = unix.Close(c.reserved)
 	}
 }
 

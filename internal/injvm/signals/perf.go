@@ -45,7 +45,7 @@ func newPerfTimers(c options.Config) perfTimers {
 
 // CheckPerf says why timer=perf cannot work.
 func CheckPerf() error {
-	_, fd, err := clockEvent(":u", time.Second).Anchor()
+	_, fd, err := clockEvent(":u", time.Second).Reserve()
 	if err == nil {
 		_ = unix.Close(fd)
 	}

@@ -79,7 +79,8 @@ static void look(uint16_t slot, enum jprof_mode mode, int64_t span, int64_t woke
     enum jprof_verdict displaced = JPROF_NO;
     if (jprof_thread_cpu(id) == cpu) {
         displaced = ran >= passed - ONE_LOOK && mode != JPROF_REPLACE_TICKS ? JPROF_YES : jprof_was_displaced(id, woke);
-        if (displaced == JPROF_NO || (displaced == JPROF_UNKNOWN && (native || jprof_threads.slot[slot].vm == 0))) {
+        // Outside Java, it may have left the core to the sampler by going to sleep.
+        if (displaced == JPROF_NO || ((native || jprof_threads.slot[slot].vm == 0) && !jprof_is_runnable(id))) {
             return;
         }
     }

@@ -12,7 +12,6 @@ import (
 	"jprof/internal/injvm/capture"
 	"jprof/internal/injvm/running"
 	"jprof/internal/injvm/shim"
-	"jprof/internal/injvm/tasks"
 	"jprof/internal/unwind/sample"
 )
 
@@ -106,7 +105,7 @@ func activityOf(thread capture.Thread, state running.State, cpu time.Duration, b
 	switch {
 	case state == running.Blocked:
 		return sample.Waiting
-	case thread.CPU() != cpu || busy && tasks.Runnable(thread.ID()):
+	case thread.CPU() != cpu || busy && thread.Runnable():
 		return sample.Running
 	}
 	return sample.InCall

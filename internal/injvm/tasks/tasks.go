@@ -39,13 +39,6 @@ func Name(id int) string {
 	return strings.ToValidUTF8(strings.TrimSuffix(string(read(id, "/comm", buffer[:])), "\n"), "")
 }
 
-// Runnable reports whether a thread is on a core or waiting for one.
-func Runnable(id int) bool {
-	var buffer [48]byte // the id, the name in brackets, the state, and then only numbers
-	stat := read(id, "/stat", buffer[:])
-	return bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" R"))
-}
-
 // Switches is how often a thread has got a core, or 0 if that is unknown.
 func Switches(id int) int {
 	var buffer [80]byte // its time on a core, its time waiting for one, and this
@@ -54,7 +47,7 @@ func Switches(id int) int {
 	return count
 }
 
-// read is on the path of a sample, so it does without os.File and its allocations.
+// read does without os.File, which would register each file with Go's poller.
 func read(id int, file string, buffer []byte) []byte {
 	fd, err := unix.Open(folder+strconv.Itoa(id)+file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {

@@ -38,9 +38,9 @@ func (e *Event) Open(thread, cpu int, bits uint64) (Counter, error) {
 	return Counter(fd), err
 }
 
-// Anchor opens the event on the calling thread, disabled. That shows whether the process's other threads
+// Reserve opens the event on the calling thread, disabled. That shows whether the process's other threads
 // can open it, and in which form: allowed is UserOnly if counting in the kernel is forbidden.
-func (e Event) Anchor() (allowed Event, fd int, err error) {
+func (e Event) Reserve() (allowed Event, fd int, err error) {
 	if len(e.CPUs) > 0 {
 		return e, -1, errors.New("it belongs to a socket, and to no thread; use jprof stat")
 	}

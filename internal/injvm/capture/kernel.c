@@ -1,4 +1,4 @@
-// The clocks and the perf events of threads.
+// What the kernel knows of threads: their clocks, their scheduling and their perf events.
 #include "capture.h"
 
 #include <fcntl.h>
@@ -29,17 +29,28 @@ int64_t jprof_thread_cpu(int32_t id) {
     return id != 0 ? jprof_read_clock(jprof_thread_clock(id, JPROF_EXACT)) : -1;
 }
 
+// Reads the beginning of one of a thread's files in /proc. The text is empty if that fails.
+static void read_proc(int32_t id, const char *file, char *text, size_t room) {
+    snprintf(text, room, "/proc/self/task/%d/%s", id, file);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd >= 0 ? read(fd, text, room - 1) : 0;
+    text[size > 0 ? size : 0] = '\0';
+    if (fd >= 0) {
+        close(fd);
+    }
+}
+
+bool jprof_is_runnable(int32_t id) {
+    char text[48]; // the id, the name in brackets, the state, and then only numbers
+    read_proc(id, "stat", text, sizeof text);
+    const char *name_end = strrchr(text, ')');
+    return name_end != NULL && strncmp(name_end, ") R", 3) == 0;
+}
+
 // Gives the time at which a thread last began or ceased to run, on its core's clock, or -1.
 static int64_t last_switch(int32_t id) {
     char text[256];
-    snprintf(text, sizeof text, "/proc/self/task/%d/sched", id);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        return -1;
-    }
-    ssize_t size = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[size > 0 ? size : 0] = '\0';
+    read_proc(id, "sched", text, sizeof text);
     const char *line = strstr(text, "\nse.exec_start");
     long long milliseconds, nanoseconds;
     if (line == NULL || sscanf(line, " se.exec_start : %lld.%lld", &milliseconds, &nanoseconds) != 2) {
