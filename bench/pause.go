@@ -34,9 +34,9 @@ func pauses(frames, idle int, profilers ...profiler) []float64 {
 }
 
 func signalPauses() {
-	heading("Median pause of a sample, at 250 us", "Frames", "async-profiler", "jprof", "Ratio", "jprof, `timer=perf`", "Ratio")
+	heading("Median pause of a sample, at 250 us", "Frames", "async-profiler", "jprof", "Ratio", "Perf forbidden", "Ratio")
 	for _, frames := range []int{10, 100, 1000} {
-		us := pauses(frames, 0, asyncProfiler("event=cpu,interval=250us"), jprof("interval=250us"), jprof("interval=250us,timer=perf"))
+		us := pauses(frames, 0, asyncProfiler("event=cpu,interval=250us"), jprof("interval=250us"), jprof("interval=250us").contained())
 		fmt.Printf("| %d | %.1f us | %.1f us | %.2f | %.1f us | %.2f |\n", frames, us[0], us[1], us[1]/us[0], us[2], us[2]/us[0])
 	}
 }

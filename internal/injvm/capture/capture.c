@@ -9,6 +9,7 @@
 enum {
     RED_ZONE = 128,               // a function may keep data this far under its stack pointer
     MAX_NATIVE_STACK = 256 << 10, // of a thread whose stack has no known bounds
+    PAGE = 4096,
     ANCHOR = JPROF_REGISTERS,
     SP = 15,
     PC = 16,
@@ -140,7 +141,7 @@ static struct jprof_sample *copy(uint16_t slot, struct jprof_objects objects, st
     draft->unloads = jprof_unloads();
     draft->sweeps = jprof_sweeps();
     draft->collections = jprof_collections;
-    draft->detail_size = detail != NULL ? detail->size[0] + detail->size[1] : 0;
+    draft->detail_size = detail != NULL ? detail->size : 0;
 
     uint64_t size = sizeof *draft + whole_words(draft->name_size) + whole_words(draft->detail_size) + stack + frozen;
     struct jprof_sample *sample = (void *)jprof_reserve(slot, JPROF_SAMPLE, size + whole_words(draft->labels_size));
@@ -155,8 +156,8 @@ static struct jprof_sample *copy(uint16_t slot, struct jprof_objects objects, st
         sample->labels_size = jprof_copy_labels(id, next, draft->labels_size);
         next += whole_words(sample->labels_size);
     }
-    for (int i = 0; i < 2 && detail != NULL && detail->size[i] != 0; i++) {
-        memcpy(next + i * detail->size[0], detail->piece[i], detail->size[i]);
+    if (detail != NULL) {
+        memcpy(next, detail->text, detail->size);
     }
     next += whole_words(draft->detail_size);
     uint64_t copied = jprof_copy(next, draft->low, stack) & ~(uint64_t)7;
@@ -170,7 +171,10 @@ static struct jprof_sample *copy(uint16_t slot, struct jprof_objects objects, st
 static struct jprof_sample *copy_thread(uint16_t slot, uintptr_t vm, struct jprof_sample *draft,
                                         const struct jprof_detail *detail) {
     if (vm == 0) {
-        return copy(slot, (struct jprof_objects){0}, draft, MAX_NATIVE_STACK, detail);
+        // A stack that seems larger may be another runtime's, whose handler would take a fault in the copy for its own.
+        uint64_t rest_of_page = ((draft->context[SP] | (PAGE - 1)) + 1) - draft->low;
+        uint64_t most = draft->base - draft->low <= MAX_NATIVE_STACK ? MAX_NATIVE_STACK : rest_of_page;
+        return copy(slot, (struct jprof_objects){0}, draft, most, detail);
     }
     uintptr_t array = member(vm, jprof_layout.deopt_array);
     draft->rebuilding = array != 0 ? (uint32_t)member(array, jprof_layout.deopt_count) : 0;

@@ -271,8 +271,8 @@ struct jprof_charge {
 
 // A class's signature.
 struct jprof_detail {
-    const char *piece[2];
-    uint32_t size[2];
+    const char *text;
+    uint32_t size;
 };
 
 // The name, the labels, the detail and the stack follow, each padded to whole words.

@@ -134,9 +134,14 @@ static void stop_sampling(uint16_t slot, int64_t cpu) {
     }
 }
 
+// The kernel may have given an ended thread's id to a new one, whose clock is then behind.
+static bool has_new_thread(int slot) {
+    int64_t ended = jprof_threads.slot[slot].ended;
+    return ended != 0 && jprof_thread_cpu(jprof_threads.id[slot]) < ended;
+}
+
 // Returns the reference that the table does not keep, and sets fresh to the slot if the thread is new to the table.
-// A thread that enters the JVM has a slot already, and keeps its timer. The kernel may also have
-// given an ended thread's id to a new one, whose clock is then behind.
+// A thread that enters the JVM has a slot already, and keeps its timer.
 static uintptr_t add(struct jprof_new_thread new, const char *name, int *fresh) {
     int slot = find(new.id);
     if (slot >= 0 && new.origin == JPROF_FOUND) {
@@ -144,7 +149,7 @@ static uintptr_t add(struct jprof_new_thread new, const char *name, int *fresh) 
     }
     if (slot < 0) {
         *fresh = slot = allocate(new.id);
-    } else if (jprof_threads.slot[slot].ended != 0 && jprof_thread_cpu(new.id) < jprof_threads.slot[slot].ended) {
+    } else if (jprof_threads.slot[slot].exited || has_new_thread(slot)) {
         stop_sampling((uint16_t)slot, -1);
         *fresh = slot;
     }

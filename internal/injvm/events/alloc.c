@@ -29,7 +29,7 @@ void JNICALL jprof_on_allocation(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, j
         .allocated = jprof_allocated((uint16_t)slot),
         .ref = jprof_events.live ? (uintptr_t)(*env)->NewWeakGlobalRef(env, object) : 0,
     };
-    struct jprof_detail detail = {{signature}, {(uint32_t)strlen(signature)}};
+    struct jprof_detail detail = {signature, (uint32_t)strlen(signature)};
     if (!jprof_capture_other((uint16_t)slot, charge, &detail) && charge.ref != 0) {
         jprof_drop_weak(env, charge.ref);
     }

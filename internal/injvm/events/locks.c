@@ -25,7 +25,7 @@ static void sample_wait(JNIEnv *env, jobject lock, bool monitor, int64_t waited,
     char *signature = NULL;
     if (slot >= 0 && jprof_GetClassSignature(type, &signature) == JVMTI_ERROR_NONE && (monitor || is_lock(signature))) {
         // A blocker is the inner class that implements its lock.
-        struct jprof_detail detail = {{signature}, {(uint32_t)(monitor ? strlen(signature) : strcspn(signature, "$"))}};
+        struct jprof_detail detail = {signature, (uint32_t)(monitor ? strlen(signature) : strcspn(signature, "$"))};
         jprof_capture_other((uint16_t)slot,
                             (struct jprof_charge){.event = JPROF_LOCK, .weight = weight, .actual = waited}, &detail);
     }

@@ -58,11 +58,12 @@ func (r *Recording) Clock(slot int, clock time.Duration, at sample.Moment) {
 	if at == sample.First {
 		a.clock, a.settled = clock, clock
 	}
-	ran := max(clock-a.clock, 0)
-	r.inAccounts, t.usage.Ran = r.inAccounts+ran, t.usage.Ran+ran
-	if clock >= 0 {
-		a.read(clock)
+	if clock < 0 { // the thread is gone, so its latest samples are all that is known
+		clock = a.clock + a.unread
 	}
+	ran := max(clock-a.clock, 0)
+	a.read(clock)
+	r.inAccounts, t.usage.Ran = r.inAccounts+ran, t.usage.Ran+ran
 	if at == sample.Last {
 		r.finishAccount(slot, a, r.pools, r.add)
 		t.account, t.check, t.usage = account{}, tickCheck{}, Usage{}
@@ -153,7 +154,7 @@ func (r *Recording) pendingCPU(add func(place, charge)) {
 // endCPUPeriod puts the time of all accounts into the tree, and starts them afresh.
 func (r *Recording) endCPUPeriod() {
 	r.pendingCPU(r.add)
-	r.inAccounts += r.unknownCPU()
+	r.inAccounts, r.programBefore = max(r.inAccounts, r.program), r.program
 	clear(r.pools)
 	for i := range r.threads {
 		a := &r.threads[i].account
@@ -171,7 +172,7 @@ func (r *Recording) ProgramCPU(total time.Duration) {
 // unknownCPU is the time of threads that were in no account. Every thread's exit adds a little, which is left out.
 func (r *Recording) unknownCPU() time.Duration {
 	const least, share = 10 * time.Millisecond, 200
-	if unknown := r.program - r.inAccounts; r.columns.amount[cpu] != 0 && unknown > least+r.program/share {
+	if unknown := r.program - r.inAccounts; r.columns.amount[cpu] != 0 && unknown > least+(r.program-r.programBefore)/share {
 		return unknown
 	}
 	return 0

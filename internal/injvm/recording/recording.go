@@ -60,6 +60,7 @@ type Recording struct {
 
 	pools               pools
 	program, inAccounts time.Duration // CPU time since the start
+	programBefore       time.Duration // the same at the start of this period
 
 	spans                       map[spanKey]span
 	states                      map[cct.Node]string

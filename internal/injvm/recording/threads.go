@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"jprof/cct"
+	"jprof/internal/shared/options"
 	"jprof/internal/shared/schema"
 	"jprof/internal/unwind/frames"
 	"jprof/internal/unwind/hotspot"
@@ -51,7 +52,8 @@ func (r *Recording) Thread(slot int, kind, name string) {
 	r.endSpan(slotKey(slot), r.wallNow())
 	before := *t
 	*t = thread{name: frames.Text(name), kind: kind, account: t.account, check: t.check, usage: t.usage}
-	if before.kind == schema.JavaThread || len(t.account.held) == 0 && t.account.taken == 0 {
+	// The safepoint engine samples only Java threads, and may do so before their announcement has been read.
+	if before.kind == schema.JavaThread || r.config.Engine == options.Safepoint || len(t.account.held) == 0 && t.account.taken == 0 {
 		return
 	}
 	// Its samples so far may have been read before it had a name, or after it was gone.

@@ -71,7 +71,7 @@ static void dispatch(int signal, siginfo_t *info, void *context) {
     const struct route *route = route_of(signal);
     // If a thread faults while perf's trap is pending, Linux delivers the trap first, blocked or not, and
     // the fault then seems to be its handler's. The instruction faults again once that has returned.
-    if (signal != SIGURG && info->si_code > 0 && jprof_is_entering_trap(context)) {
+    if (signal != SIGURG && info->si_code > 0 && jprof_behind_trap != NULL && jprof_is_entering_trap(context)) {
         return;
     }
     if ((signal == SIGSEGV || signal == SIGBUS) && info->si_code > 0 && jprof_recover(context)) {

@@ -40,7 +40,10 @@ type Engine struct {
 	counters []*Counter
 	paced    time.Time
 
-	inStep, deaf bool // some thread has been in step with the ticks; no signal is left
+	// What the profile's comments tell.
+	inStep bool // a thread has been in step with the ticks
+	slower bool // a thread has had only ticks, although the interval is shorter
+	deaf   bool // no signal is left
 }
 
 // Tick is the time between the kernel's ticks.
@@ -66,6 +69,10 @@ func Start(c options.Config, counters []*Counter) (*Engine, error) {
 	timers := &C.jprof_timers
 	e.signal = flag(&timers.signal).Load()
 	timers.interval, timers.tick, timers.period, timers.thinned = C.int64_t(c.Interval), C.int64_t(Tick()), 0, 0
+	// Each timer takes one of the user's queued signals, which the JDK needs too.
+	var signals unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_SIGPENDING, &signals)
+	timers.most, timers.refused = C.uint64_t(signals.Cur/2), 0
 	timers.user_ticks_only = C.bool(!ticksWaitForUserMode(kernelVersion()))
 	if c.Has(options.CPU) {
 		timers.period = C.int64_t(max(time.Duration(float64(c.Interval)*offStep), Tick()))
@@ -132,7 +139,7 @@ func (e *Engine) modeFor(u recording.Usage, span time.Duration) uint32 {
 		e.inStep = true
 		return C.JPROF_REPLACE_TICKS
 	case flag(&C.jprof_watches[u.Slot].hold_off).Load() > uint32(u.Ran/time.Duration(C.jprof_timers.period)):
-		// It calls native code too often to be interrupted soon.
+		e.slower = e.slower || e.interval < Tick() && span > 100*time.Millisecond // it makes calls too often to be interrupted soon
 	case e.interval < Tick():
 		return C.JPROF_BETWEEN_TICKS
 	case java && share >= 0.1:
@@ -178,6 +185,8 @@ func (e *Engine) Comments() []string {
 	cpu := C.jprof_timers.period != 0
 	note(cpu && flag(&C.jprof_timers.thinned).Load() != 0, "samples cost too much at this interval, so fewer were taken; each stands for those left out")
 	note(cpu && bool(C.jprof_timers.user_ticks_only), fmt.Sprintf("time in the kernel is under %s, because before Linux 5.10 a sample could interrupt a system call", schema.NotSampled))
+	note(flag(&C.jprof_timers.refused).Load() != 0, "some threads got no timer, and so have few samples or none; raise ulimit -i")
+	note(e.slower, fmt.Sprintf("threads that make system calls were sampled only every %v, since a signal could cut a call short and perf was forbidden or too expensive", Tick()))
 	note(e.deaf, "other libraries took every signal that the timers could use, so samples stopped")
 	return append(comments, e.counterComments()...)
 }

@@ -67,8 +67,6 @@ static void on_tick(uint16_t slot, void *context, int64_t weight) {
                                                                : JPROF_TICK;
     if (in_java) {
         jprof_seen_in_java(slot);
-    } else if (jprof_thread_state(slot) == JPROF_STATE_IN_NATIVE) {
-        jprof_seen_in_native(slot);
     }
     if (in_java && watch->pending_cpu > 0) {
         sample_cpu(slot, context, atomic_exchange(&watch->pending_cpu, 0), JPROF_OTHER_TIMER, false);
@@ -95,7 +93,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
         uint16_t slot = (uint16_t)entered;
         struct jprof_watch *watch = &jprof_watches[slot];
         int64_t random = atomic_exchange(&watch->random_weight, 0);
-        if (info->si_code == SI_TKILL && jprof_thread_state(slot) == JPROF_STATE_IN_NATIVE) {
+        if (jprof_is_after_syscall(context) && jprof_thread_state(slot) == JPROF_STATE_IN_NATIVE) {
             jprof_seen_in_native(slot);
         }
         if (random > 0 && is_in_java(slot, context)) {

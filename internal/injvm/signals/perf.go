@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"time"
 	"unsafe"
 
@@ -19,8 +20,8 @@ import (
 	"jprof/internal/unwind/kernel"
 )
 
-// perfTimers adds what only perf can give, where it is allowed and cheap: kernel frames, and samples between ticks of
-// threads that the sampler may not interrupt. Linux restarts a thread's perf timers each time that it gets a core, so
+// perfTimers adds what only perf can give, where it is allowed and cheap: kernel frames, and samples between ticks
+// where the sampler may not interrupt, or has no core of its own. Linux restarts a thread's perf timers each time that it gets a core, so
 // a thread that switches often has none, unless the user has asked for perf.
 type perfTimers struct {
 	config  options.Config
@@ -67,6 +68,12 @@ func (p *perfTimers) adapt(threads []recording.Usage, span time.Duration) {
 	before := p.threads
 	p.threads = map[int]*perfThread{}
 	asked := p.config.Timer == options.PerfTimer
+	// The sampler stops a thread for half as long as perf does, unless it has to take that thread's core.
+	var all time.Duration
+	for _, u := range threads {
+		all += u.Ran
+	}
+	crowded := all+span/4 > span*time.Duration(runtime.NumCPU())
 	for _, u := range threads {
 		thread, t := capture.Thread(u.Slot), before[u.Slot]
 		if t == nil {
@@ -78,7 +85,7 @@ func (p *perfTimers) adapt(threads []recording.Usage, span time.Duration) {
 		}
 		// A thread keeps what it has for as long as it is busy.
 		frames := !p.noKernel && (t.ring != nil || u.InSyscalls > u.Ran/5 || asked && u.InSyscalls > 0)
-		sampling := !p.noUser && (t.sampling || asked || u.Kind == schema.NativeThread || flag(&C.jprof_watches[u.Slot].hold_off).Load() > 0)
+		sampling := !p.noUser && (t.sampling || asked || crowded || u.Kind == schema.NativeThread || flag(&C.jprof_watches[u.Slot].hold_off).Load() > 0)
 		if !frames && !sampling || u.Ran < span/20 || checkSeccomp(p.config) != nil {
 			continue
 		}

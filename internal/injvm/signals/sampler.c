@@ -63,16 +63,17 @@ static void look(uint16_t slot, enum jprof_mode mode, int64_t span, int64_t woke
     struct jprof_watch *watch = &jprof_watches[slot];
     int32_t id = jprof_threads.id[slot];
     bool native = jprof_thread_state(slot) == JPROF_STATE_IN_NATIVE;
-    if (native) {
-        jprof_seen_in_native(slot);
-    }
-    if (native ? mode != JPROF_REPLACE_TICKS : !is_executing(slot)) {
+    if (!native && !is_executing(slot)) {
         return;
     }
     int64_t cpu = jprof_thread_cpu(id), ran = cpu - watch->seen_cpu, passed = woke - watch->seen_at;
     watch->seen_cpu = cpu;
     watch->seen_at = woke;
-    if (ran <= 0) {
+    // A call that has ended while the clock was read is too short for a signal to disturb.
+    if (native && jprof_thread_state(slot) == JPROF_STATE_IN_NATIVE) {
+        jprof_seen_in_native(slot);
+    }
+    if (ran <= 0 || (native && mode != JPROF_REPLACE_TICKS)) {
         return;
     }
     // Only a thread that was running counts: on another core, or on the one that the sampler has taken from it.

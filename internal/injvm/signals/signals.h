@@ -48,6 +48,8 @@ struct jprof_timers {
     int64_t interval, tick;
     int64_t period; // of a thread's timer on its ticks; 0 without the event cpu
     bool user_ticks_only;
+    uint64_t most;            // timers at once
+    _Atomic uint32_t refused; // a thread has got none
     _Atomic int32_t signal;
     _Atomic uint32_t thinned; // samples have been left out because of their cost
 };

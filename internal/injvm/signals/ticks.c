@@ -9,6 +9,7 @@
 
 struct jprof_watch jprof_watches[JPROF_MAX_THREADS];
 struct jprof_timers jprof_timers;
+static _Atomic uint64_t timers_in_use;
 
 // Steps of the golden ratio spread any number of parts evenly.
 int64_t jprof_next_part(_Atomic uint64_t *series, int64_t whole) {
@@ -26,17 +27,20 @@ int64_t jprof_first_period(int64_t period) {
 // first is at least 1: a timer that is due as it is set would fire at once, in the middle of any call.
 static void set_timer(struct jprof_timer_id *timer, uint16_t slot, int64_t first, int64_t period) {
     int32_t id = jprof_threads.id[slot];
-    if (!timer->exists) {
+    if (!timer->exists && timers_in_use < jprof_timers.most) {
         struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = jprof_timers.signal};
         event.sigev_value.sival_ptr = timer;
         event._sigev_un._tid = id;
         clockid_t clock = jprof_thread_clock(id, jprof_timers.user_ticks_only ? JPROF_USER_TICKS : JPROF_ALL_TICKS);
         timer->exists = syscall(SYS_timer_create, clock, &event, &timer->id) == 0;
+        timers_in_use += timer->exists;
     }
     if (timer->exists) {
         struct itimerspec times = {{period / 1000000000, period % 1000000000},
                                    {first / 1000000000, first % 1000000000}};
         syscall(SYS_timer_settime, timer->id, 0, &times, NULL);
+    } else if (jprof_thread_cpu(id) >= 0) {
+        jprof_timers.refused = true;
     }
 }
 
@@ -44,6 +48,7 @@ static void delete_timer(struct jprof_timer_id *timer) {
     if (timer->exists) {
         syscall(SYS_timer_delete, timer->id);
         timer->exists = false;
+        timers_in_use--;
     }
 }
 
@@ -97,6 +102,7 @@ static void start_timers(uint16_t slot) {
     };
     struct jprof_watch *watch = &jprof_watches[slot];
     watch->active = jprof_timers.signal != 0;
+    watch->mode = JPROF_TICKS_ONLY;
     watch->random_weight = watch->pending_cpu = watch->pending_wall = watch->seen_cpu = 0;
     watch->hold_off = watch->next_hold_off = FIRST_HOLD_OFF;
     if (jprof_timers.user_ticks_only) {
