@@ -21,8 +21,8 @@ import (
 )
 
 // perfTimers adds what only perf can give, where it is allowed and cheap: kernel frames, and samples between ticks
-// where the sampler may not interrupt, or has no core of its own. Linux restarts a thread's perf timers each time that it gets a core, so
-// a thread that switches often has none, unless the user has asked for perf.
+// where the sampler may not interrupt, or has no core of its own. Linux restarts a thread's perf timers each time that it
+// gets a core, so a thread that switches often has none, unless the user has asked for perf.
 type perfTimers struct {
 	config  options.Config
 	threads map[int]*perfThread // by slot
