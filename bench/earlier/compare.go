@@ -116,16 +116,25 @@ func compareLatency(name, scratch string) error {
 		return err
 	}
 	defer j.end()
+	var rates []float64 // requests a second
 	j.takeLatencies()
+	since := time.Now()
+	take := func() []time.Duration {
+		latencies := j.takeLatencies()
+		rates, since = append(rates, float64(len(latencies))/time.Since(since).Seconds()), time.Now()
+		return latencies
+	}
 	time.Sleep(*record / 2)
-	before := j.takeLatencies()
+	before := take()
 	p, err := j.attach(filepath.Join(scratch, "latency.pb.gz"))
 	if err != nil {
 		return err
 	}
-	during := j.takeLatencies()
+	during := take()
 	time.Sleep(*record / 2)
-	after := j.takeLatencies()
+	after := take()
+	fmt.Printf("\n| Netty | Requests/s before | Requests/s while attached | Requests/s after |\n|---|---|---|---|\n")
+	fmt.Printf("| %s | %.0f | %.0f, %+.1f%% | %.0f, %+.1f%% |\n", name, rates[0], rates[1], 100*(rates[1]/rates[0]-1), rates[2], 100*(rates[2]/rates[0]-1))
 	fmt.Printf("\n| Netty, %s: %s | Requests | Median | p99 | p99.9 |\n|---|---|---|---|---|\n", name, recompiled(p))
 	for i, latencies := range [][]time.Duration{before, after, slices.Concat(before, after), during} {
 		slices.Sort(latencies)

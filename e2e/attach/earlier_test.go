@@ -18,17 +18,19 @@ func TestEarlierCodeIsCompiledAgain(t *testing.T) {
 	for name, c := range map[string]struct {
 		args    []string
 		refusal string
+		flags   []string
 	}{
-		"a method":       {[]string{"-Xcheck:jni", "-XX:+AllowUserSignalHandlers", apart, "Earlier", "calls"}, ""},
-		"a running loop": {[]string{"Earlier", "loop"}, ""},
-		"switched off":   {[]string{unlock, "-XX:-WhiteBoxAPI", apart, "Earlier", "calls"}, "WhiteBoxAPI"},
+		"a method":       {[]string{"-Xcheck:jni", "-XX:+AllowUserSignalHandlers", apart, "Earlier", "calls"}, "", nil},
+		"a running loop": {[]string{"Earlier", "loop"}, "", nil},
+		"switched off":   {[]string{unlock, "-XX:-WhiteBoxAPI", apart, "Earlier", "calls"}, "WhiteBoxAPI", nil},
+		"by the option":  {[]string{apart, "Earlier", "calls"}, "recompile is off", []string{"--recompile=off"}},
 	} {
 		run(t, name, func(t *testing.T) {
 			// With -Xbatch, a thread that has made a method hot waits for its code, however busy the machine is.
 			s, sh := launch(t, plain(append([]string{"-Xbatch", "-XX:CompileCommand=quiet"}, c.args...)...)), newShell(t)
 			s.Await("ready")
 			record := func() (share float64, comments string) {
-				sh.ok("attach", s.id, quick, "--duration=500ms", "-o", "got.pb.gz")
+				sh.ok(append([]string{"attach", s.id, quick, "--duration=500ms", "-o", "got.pb.gz"}, c.flags...)...)
 				p, stacks := jvmtest.Read(t, sh.path("got.pb.gz"))
 				stacks = stacks.With("Earlier.main")
 				return stacks.With("Earlier.mix").Sum(schema.CPU) / stacks.CPU(), strings.Join(p.Comments, "\n")

@@ -8,6 +8,7 @@ package recompile
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -16,6 +17,9 @@ const (
 	leastSamples = 2
 	// lateSamples is how long after a change of code the samples from before it may still be read.
 	lateSamples = time.Second
+	// A loop counts as running when it has had loopSamples over loopSpan, with no gap between them, or since the last,
+	// above loopGap. Samples are read in batches, up to 0.7 s apart.
+	loopSamples, loopSpan, loopGap = 10, 2 * time.Second, 1500 * time.Millisecond
 )
 
 // stage is how far one compiled method has come.
@@ -32,15 +36,17 @@ const (
 type Code struct {
 	ID, PC, Size uint64 // its compile id, an address inside it, and its bytes
 	Thread       int    // the kernel's id of the thread that ran it
+	OSR          bool   // it was compiled for a loop, and no call enters it
 }
 
 // entry is what is known of one Code.
 type entry struct {
 	Code
-	stage      stage
-	samples    int       // since it may have reached this stage
-	countsFrom time.Time // samples that are read earlier may be from before the stage
-	changed    bool      // by jprof, and not by the JVM itself
+	stage       stage
+	samples     int       // since it may have reached this stage; for a loop, since the last gap
+	first, last time.Time // when those samples were read
+	countsFrom  time.Time // samples that are read earlier may be from before the stage
+	changed     bool      // by jprof, and not by the JVM itself
 }
 
 // Queue orders the compiled methods by their samples. It is safe for concurrent use.
@@ -48,7 +54,7 @@ type Queue struct {
 	mu      sync.Mutex
 	code    map[uint64]*entry // by compile id
 	ready   chan struct{}
-	sampled time.Time // when Sampled was last called
+	active  atomic.Bool // a recording wants the work done
 	done    int
 	spent   time.Duration
 	failure error
@@ -56,12 +62,17 @@ type Queue struct {
 
 func newQueue() *Queue { return &Queue{code: map[uint64]*entry{}, ready: make(chan struct{}, 1)} }
 
+// Resume lets the work begin or continue, from the next sample on.
+func (q *Queue) Resume() { q.active.Store(true) }
+
+// Pause ends the work. The JVM still finishes the one request that it may have.
+func (q *Queue) Pause() { q.active.Store(false) }
+
 // Sampled counts a sample. It reports whether the code is being replaced or just has been, so that exact samples of
 // the same method are about to follow.
 func (q *Queue) Sampled(code Code, now time.Time) (leaving bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.sampled = now
 	c := q.code[code.ID]
 	if c == nil {
 		c = &entry{}
@@ -71,8 +82,11 @@ func (q *Queue) Sampled(code Code, now time.Time) (leaving bool) {
 	if c.stage == replacing || now.Before(c.countsFrom) {
 		return c.changed
 	}
-	c.samples++
-	if c.due() {
+	if c.samples == 0 || c.needsDeoptimization() && now.Sub(c.last) > loopGap {
+		c.samples, c.first = 0, now
+	}
+	c.samples, c.last = c.samples+1, now
+	if c.due(now) {
 		q.wake()
 	}
 	return false
@@ -85,14 +99,17 @@ func (q *Queue) wake() {
 	}
 }
 
-func (q *Queue) sampledSince(t time.Time) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.sampled.After(t)
-}
+// needsDeoptimization reports whether only that can move a frame out of this code.
+func (c *entry) needsDeoptimization() bool { return c.OSR || c.stage == replaced }
 
-func (c *entry) due() bool {
-	return c.samples >= leastSamples && (c.stage == waiting || c.stage == replaced)
+func (c *entry) due(now time.Time) bool {
+	switch {
+	case c.stage == replacing || c.stage == finished:
+		return false
+	case c.needsDeoptimization():
+		return c.samples >= loopSamples && c.last.Sub(c.first) >= loopSpan && now.Sub(c.last) <= loopGap
+	}
+	return c.samples >= leastSamples
 }
 
 // worth is the samples that a unit of the compiler's time makes exact. That time grows with the size of the code.
@@ -102,12 +119,12 @@ func (c *entry) worth() float64 {
 }
 
 // take gives the code that is most worth replacing, as it was before this call marked it as being replaced.
-func (q *Queue) take() (entry, bool) {
+func (q *Queue) take(now time.Time) (entry, bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	var best *entry
 	for _, c := range q.code {
-		if c.due() && (best == nil || c.worth() > best.worth()) {
+		if c.due(now) && (best == nil || c.worth() > best.worth()) {
 			best = c
 		}
 	}

@@ -13,11 +13,11 @@ func TestQueueTakesTheMostSamplesForTheLeastCode(t *testing.T) {
 		}
 	}
 	for _, want := range []uint64{3, 2, 1} {
-		if c, ok := q.take(); !ok || c.ID != want {
+		if c, ok := q.take(now); !ok || c.ID != want {
 			t.Errorf("took %d (%v), and not %d", c.ID, ok, want)
 		}
 	}
-	if c, ok := q.take(); ok {
+	if c, ok := q.take(now); ok {
 		t.Errorf("took %d, which has one sample", c.ID)
 	}
 }
@@ -30,7 +30,7 @@ func TestOnlyAFrameThatStaysInReplacedCodeIsDueAgain(t *testing.T) {
 		if got := q.Sampled(Code{}, now); got != leaving {
 			t.Errorf("%s: leaving is %v", when, got)
 		}
-		if _, got := q.take(); got != due {
+		if _, got := q.take(now); got != due {
 			t.Errorf("%s: due is %v", when, got)
 		}
 	}
@@ -39,6 +39,12 @@ func TestOnlyAFrameThatStaysInReplacedCodeIsDueAgain(t *testing.T) {
 	q.finish(0, replaced, true, time.Millisecond, now)
 	check("just after it", true, false)
 	now = now.Add(lateSamples)
+	check("a second after it", false, false)
+	for range 3 {
+		now = now.Add(loopSpan / 4)
+		check("while the frame stays", false, false)
+	}
+	now = now.Add(loopSpan / 4)
 	check("long after it", false, true)
 	q.finish(0, finished, false, time.Millisecond, now)
 	check("after a refusal", false, false)
@@ -46,6 +52,32 @@ func TestOnlyAFrameThatStaysInReplacedCodeIsDueAgain(t *testing.T) {
 	check("long after a refusal", false, false)
 	if p := q.Progress(); p.Methods != 1 || p.Spent != time.Millisecond {
 		t.Errorf("the progress is %+v", p)
+	}
+}
+
+func TestOnlyALoopThatKeepsRunningIsDue(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		batches, samples int
+		apart, then      time.Duration
+		due              bool
+	}{
+		"a running loop":        {4, 3, 700 * ms, 0, true},
+		"one burst":             {2, 100, 700 * ms, 0, false},
+		"bursts far apart":      {10, 100, 2000 * ms, 0, false},
+		"few samples":           {4, 2, 700 * ms, 0, false},
+		"a loop that has ended": {4, 100, 700 * ms, 2000 * ms, false},
+	} {
+		q, now := newQueue(), time.Now()
+		for range c.batches {
+			now = now.Add(c.apart)
+			for range c.samples {
+				q.Sampled(Code{OSR: true}, now)
+			}
+		}
+		if _, due := q.take(now.Add(c.then)); due != c.due {
+			t.Errorf("%s: due is %v", name, due)
+		}
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 const (
 	// leastRest keeps the thread from attaching to the JVM for each small method.
 	leastRest = 100 * time.Millisecond
+	// restAfterDeoptimization lets the JIT replace all that one deoptimization has invalidated before the next.
+	restAfterDeoptimization = time.Second
 	// longestWait ends the wait for a compilation, which may have failed or been dropped from the JVM's queue.
 	longestWait = 3 * time.Second
 	// leastUnused is the share of the code cache that is left to the application.
@@ -23,22 +25,23 @@ const (
 // worker is the one goroutine that asks the JVM for compilations.
 type worker struct {
 	*Queue
-	last     uint64
-	env      jvmti.Env
-	nmethods *hotspot.Nmethods
-	classes  map[string][]jvmti.WeakClass // by hotspot.ClassKey
-	pace     pace
+	last        uint64
+	env         jvmti.Env
+	nmethods    *hotspot.Nmethods
+	classes     map[string][]jvmti.WeakClass // by hotspot.ClassKey
+	pace        pace
+	deoptimized map[uint64]bool // by the address of the Method
 }
 
-// Start begins to replace the code that the queue is told of. last is the highest compile id from before the attach.
-// It may be called once in a JVM. Its thread does nothing while no such code is sampled.
+// Start gives a paused queue, whose thread replaces the code that it is told of. last is the highest compile id from
+// before the attach. It may be called once in a JVM.
 func Start(last uint64) *Queue {
-	w := &worker{Queue: newQueue(), last: last}
+	w := &worker{Queue: newQueue(), last: last, deoptimized: map[uint64]bool{}}
 	shim.Go(func() {
 		runtime.LockOSThread() // for good: a thread that has been the JVM's runs no other goroutine
 		for range w.ready {
-			if !w.sampledSince(time.Now().Add(-lateSamples)) {
-				continue // the recording has ended during a rest
+			if !w.wanted() {
+				continue
 			}
 			rest, err := w.work()
 			if err != nil {
@@ -50,6 +53,9 @@ func Start(last uint64) *Queue {
 	})
 	return w.Queue
 }
+
+// wanted is false between recordings, and once the JVM is crashing: from then on, nothing guards a read of its memory.
+func (w *worker) wanted() bool { return w.active.Load() && !shim.Dead() }
 
 // work replaces code until none is due or a rest is, and returns the length of that rest. Only for that long is
 // the thread one of the JVM's.
@@ -63,19 +69,24 @@ func (w *worker) work() (rest time.Duration, err error) {
 			return 0, err
 		}
 	}
-	for rest < leastRest {
+	for rest < leastRest && w.wanted() {
 		if w.nmethods.UnusedShare() < leastUnused || !w.nmethods.Flag("UseCompiler") {
 			return 0, errors.New("the code cache is nearly full")
 		}
-		c, ok := w.take()
+		c, ok := w.take(time.Now())
 		if !ok {
 			break
 		}
 		began, before := time.Now(), readThreadTimes(c.Thread)
-		next, changed := w.replace(c)
+		next, changed, least := finished, false, time.Duration(0)
+		if c.needsDeoptimization() {
+			changed, least = w.deoptimize(c)
+		} else {
+			next, changed = w.recompile(c)
+		}
 		spent := time.Since(began)
 		w.finish(c.ID, next, changed, spent, time.Now())
-		rest += w.pace.rest(spent, before, readThreadTimes(c.Thread))
+		rest += max(w.pace.rest(spent, before, readThreadTimes(c.Thread)), least)
 	}
 	return rest, nil
 }
@@ -114,31 +125,39 @@ func (w *worker) open() error {
 	})
 }
 
-// replace takes the next step for one compiled method.
-func (w *worker) replace(c entry) (next stage, changed bool) {
+// deoptimize moves a running loop out of its code. The JVM also invalidates all code that it has recorded as depending
+// on the method, such as callers that have inlined it. So each method gets one request, and a rest after it.
+func (w *worker) deoptimize(c entry) (changed bool, rest time.Duration) {
+	n, ok := w.nmethods.At(c.PC, c.ID)
+	if !ok || w.deoptimized[n.Method] {
+		return false, 0
+	}
+	w.deoptimized[n.Method] = true
+	return w.ask(n, w.env.Deoptimize), restAfterDeoptimization
+}
+
+// recompile has a method compiled again, and waits until new calls run the new code.
+func (w *worker) recompile(c entry) (next stage, changed bool) {
 	n, ok := w.nmethods.At(c.PC, c.ID)
 	switch {
 	case !ok:
 		return finished, false
-	case n.OSR || c.stage == replaced:
-		// A loop that is running stays in its code until its frame is deoptimized.
-		return finished, w.ask(n, w.env.Deoptimize)
 	case !w.nmethods.Installed(n):
 		return replaced, false
 	case !w.ask(n, func(m jvmti.HeldMethod) bool { return w.env.Recompile(m, n) }):
 		return finished, false
 	}
-	for began := time.Now(); w.nmethods.Installed(n); time.Sleep(time.Millisecond + time.Since(began)/8) {
-		if time.Since(began) > longestWait {
-			return waiting, false // if the compiler has given up on it, the next request is refused
+	for began := time.Now(); w.wanted() && time.Since(began) < longestWait; time.Sleep(time.Millisecond + time.Since(began)/8) {
+		if !w.nmethods.Installed(n) {
+			return replaced, true
 		}
 	}
-	return replaced, true
+	return waiting, false // if the compiler has given up on it, the next request is refused
 }
 
 func (w *worker) ask(n hotspot.Nmethod, request func(jvmti.HeldMethod) bool) (granted bool) {
 	for _, class := range w.classes[n.Class] {
-		if w.env.WithMethod(class, n.Method, func(m jvmti.HeldMethod) { granted = request(m) }) {
+		if shim.Dead() || w.env.WithMethod(class, n.Method, func(m jvmti.HeldMethod) { granted = request(m) }) {
 			break
 		}
 	}

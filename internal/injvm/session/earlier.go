@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -15,17 +16,11 @@ import (
 // towards having its code compiled again.
 type earlierCode struct {
 	capture.Reader
-	vm     *hotspot.VM
-	before recompile.Progress // when the recording began
-	// deferred is the weight of CPU samples in code that was being replaced. Later samples of the same thread in the
-	// same method take it, which keeps the method's total and gives it the exact breakdown.
-	deferred       map[threadMethod]int64
-	inexact, total int64
-}
-
-type threadMethod struct {
-	slot   int
-	method uint64
+	vm             *hotspot.VM
+	before         recompile.Progress // when the recording began
+	recompiles     bool               // the option
+	deferred       recompile.Deferred
+	inexact, total int64 // CPU weight
 }
 
 // The agent's flag stays set, so these hold for every recording in the JVM.
@@ -37,7 +32,7 @@ var (
 const debugInfoFlag = "DebugNonSafepoints"
 
 // findEarlierCode gives nil where all code is exact.
-func findEarlierCode(vm *hotspot.VM, late bool) *earlierCode {
+func findEarlierCode(vm *hotspot.VM, late, recompiles bool) *earlierCode {
 	if !late || vm == nil || vm.Flag(debugInfoFlag) && vm.UnsetFlag(debugInfoFlag) == 0 {
 		return nil
 	}
@@ -45,7 +40,20 @@ func findEarlierCode(vm *hotspot.VM, late bool) *earlierCode {
 		lastEarlier = max(vm.LastCompileID(), 1)
 		recompileQueue = recompile.Start(lastEarlier)
 	}
-	return &earlierCode{vm: vm, before: recompileQueue.Progress(), deferred: map[threadMethod]int64{}}
+	return &earlierCode{vm: vm, before: recompileQueue.Progress(), recompiles: recompiles}
+}
+
+// start lets the recompilation run until stop.
+func (e *earlierCode) start() {
+	if e != nil && e.recompiles {
+		recompileQueue.Resume()
+	}
+}
+
+func (e *earlierCode) stop() {
+	if e != nil {
+		recompileQueue.Pause()
+	}
 }
 
 // count puts e in front of r.
@@ -71,25 +79,24 @@ func (e *earlierCode) Sample(s *sample.Record) {
 	e.Reader.Sample(s)
 }
 
+// Clock implements capture.Reader.
+func (e *earlierCode) Clock(slot int, cpu time.Duration, at sample.Moment) {
+	if at == sample.Last {
+		e.deferred.ThreadEnded(slot)
+	}
+	e.Reader.Clock(slot, cpu, at)
+}
+
 func getsCPUTime(s *sample.Record) bool { return s.Event == sample.CPU && !s.Spare }
 
 func (e *earlierCode) inCompiledCode(s *sample.Record, b *hotspot.Blob, pc uint64) {
 	earlier := b.CompileID() <= lastEarlier
-	code := recompile.Code{ID: b.CompileID(), PC: pc, Size: b.End - b.Start, Thread: capture.Thread(s.Slot).ID()}
-	leaving := earlier && recompileQueue.Sampled(code, time.Now())
+	code := recompile.Code{ID: b.CompileID(), PC: pc, Size: b.End - b.Start, Thread: capture.Thread(s.Slot).ID(), OSR: b.OSR}
+	leaving := earlier && e.recompiles && recompileQueue.Sampled(code, time.Now())
 	if !getsCPUTime(s) {
 		return
 	}
-	switch key := (threadMethod{s.Slot, b.MethodAddress()}); {
-	case leaving:
-		e.deferred[key] += s.Weight
-		s.Weight = 0
-	case e.deferred[key] > 0:
-		// A sample at most doubles, so that the weight spreads over many.
-		taken := min(e.deferred[key], s.Weight)
-		e.deferred[key] -= taken
-		s.Weight += taken
-	}
+	s.Weight = e.deferred.Weigh(s.Slot, b.MethodAddress(), s.Weight, earlier, leaving)
 	if earlier {
 		e.inexact += s.Weight
 	}
@@ -105,13 +112,16 @@ func (e *earlierCode) comments() (comments []string) {
 		comments = append(comments, fmt.Sprintf("recompiled: %d methods from before the attach, which added up to %v to the compiler threads",
 			methods, (now.Spent-e.before.Spent).Round(time.Millisecond)))
 	}
-	share := 100 * float64(e.inexact) / float64(max(e.total, 1))
+	share := 100 * float64(e.inexact+e.deferred.Missing()) / float64(max(e.total, 1))
 	if share < leastNoted {
 		return comments
 	}
 	advice := "jprof has the hottest of it compiled again, a little at a time, so a longer or a second recording has less"
+	if !e.recompiles {
+		now.Failure = errors.New("the option recompile is off")
+	}
 	if now.Failure != nil {
-		advice = fmt.Sprintf("jprof cannot have it compiled again, because %v; for exact figures, start the JVM with "+
+		advice = fmt.Sprintf("jprof does not have it compiled again, because %v; for exact figures, start the JVM with "+
 			"-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints", now.Failure)
 	}
 	return append(comments, fmt.Sprintf("note: %.1f%% of the recording is in code compiled before the attach, where time may show "+

@@ -79,7 +79,7 @@ func (s *Session) start(late bool) error {
 	}
 	s.comments = []string{fmt.Sprintf("jvm: %s %s", env.Property("java.vm.name"), env.Property("java.vm.version"))}
 	s.comments = append(s.comments, identify(env)...)
-	s.earlier = findEarlierCode(s.vm.hotspot, late)
+	s.earlier = findEarlierCode(s.vm.hotspot, late, s.config.Recompile)
 	s.tracing.start(env, s.vm, s.config)
 	if err := s.startSampling(env); err != nil {
 		return err
@@ -87,6 +87,7 @@ func (s *Session) start(late bool) error {
 	s.cpuBefore, s.surveyed.time, s.adapted.time = capture.ProcessCPU(), s.started, s.started
 	s.announceChange()
 	s.begins = [2]moment{{time: s.started}, {time: s.started}}
+	s.earlier.start()
 	shim.Go(s.run)
 	return nil
 }
@@ -132,6 +133,7 @@ func (s *Session) catchUp() {
 
 // Stop ends the sampling. Snapshot then gives the whole profile.
 func (s *Session) Stop() {
+	s.earlier.stop()
 	s.tracing.stop()
 	s.stopping.Store(true)
 	capture.Wake()

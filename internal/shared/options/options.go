@@ -59,6 +59,7 @@ type Config struct {
 	Threads       int           // 0 is the number of CPUs
 	Rotate        time.Duration // 0 is one file
 	Keep          int           // bytes of rotated files
+	Recompile     bool          // code from before an attach
 	Tracing
 }
 
@@ -114,6 +115,11 @@ var Table = []Option{
 		c.Memory = mib << 20
 		return err
 	}},
+	{"recompile", "MODE", "on", "after an attach: on to have hot code compiled again, for exact lines and inlined methods, or off to leave it as it is", func(c *Config, v string) error {
+		mode, err := oneOf(v, "on", "off")
+		c.Recompile = mode == "on"
+		return err
+	}},
 	{"timer", "NAME", AutoTimer, "signal engine: perf to use perf wherever it adds anything, sampler never to, or auto where it is safe and cheap", func(c *Config, v string) (err error) {
 		c.Timer, err = oneOf(v, AutoTimer, PerfTimer, SamplerTimer)
 		return err
@@ -136,7 +142,7 @@ func Parse(text string) (Config, error) {
 	c := Config{
 		Events: []string{CPU}, Interval: 10 * time.Millisecond, WallInterval: 50 * time.Millisecond,
 		AllocInterval: 512 << 10, LockInterval: 100 * time.Microsecond, Engine: Signal,
-		Memory: 8 << 20, Keep: 256 << 20, Timer: AutoTimer, Stacks: AutoStacks,
+		Memory: 8 << 20, Keep: 256 << 20, Timer: AutoTimer, Stacks: AutoStacks, Recompile: true,
 	}
 	var seen []string
 	for item := range strings.SplitSeq(strings.TrimPrefix(text, "\ufeff"), ",") {

@@ -44,6 +44,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"events=r1+r2+r3+r4+r5+r6+r7+r8+r9": "the limit is 8",
 		"engine=fast":                       "use signal or safepoint",
 		"threads=2":                         "option threads needs engine=safepoint",
+		"recompile=no":                      "use on or off",
 		"memory=0":                          "from 1 to 4096",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
