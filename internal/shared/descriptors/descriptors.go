@@ -15,6 +15,10 @@ import (
 // free, it runs again on a thread that has a table of descriptors to itself. Holding a descriptor in
 // reserve would not do: the application could take it as it is freed.
 func Ensure(work func() error) error {
+	if !hasThreadSelf() { // Table then names this thread, which must not end meanwhile
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+	}
 	err := work()
 	if !errors.Is(err, unix.EMFILE) || privateThread() == nil {
 		return err
@@ -56,7 +60,7 @@ func unshareTable() bool {
 		}
 		_ = unix.Close(0)
 	}
-	const table = "/proc/thread-self/fd/"
+	table := Table()
 	entries, err := os.ReadDir(table)
 	for _, entry := range entries {
 		fd, _ := strconv.Atoi(entry.Name())
@@ -65,6 +69,21 @@ func unshareTable() bool {
 		}
 	}
 	return err == nil
+}
+
+// hasThreadSelf is true from Linux 3.17. Unlike a thread's id, that link also works when /proc belongs
+// to another PID namespace.
+var hasThreadSelf = sync.OnceValue(func() bool {
+	_, err := os.Lstat("/proc/thread-self")
+	return err == nil
+})
+
+// Table is the folder in /proc that lists the caller's descriptors. It ends in a slash.
+func Table() string {
+	if hasThreadSelf() {
+		return "/proc/thread-self/fd/"
+	}
+	return "/proc/self/task/" + strconv.Itoa(unix.Gettid()) + "/fd/"
 }
 
 // Read opens a file for as long as use runs.

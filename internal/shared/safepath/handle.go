@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"jprof/internal/shared/descriptors"
 )
 
 // ErrNotRegular refuses a link, and a pipe or a device, which could make its reader wait.
@@ -74,7 +77,7 @@ func (h *Handle) OpenRegular(flag int) (*os.File, error) {
 func (h *Handle) Name() string { return h.file.Name() }
 
 // Path leads to the file for as long as the handle is open, also on a thread with descriptors of its own.
-func (h *Handle) Path() string { return fmt.Sprintf("/proc/thread-self/fd/%d", h.fd()) }
+func (h *Handle) Path() string { return descriptors.Table() + strconv.Itoa(h.fd()) }
 
 // At is the Path of a name in a folder, for calls that follow no link at the end, such as rename.
 func (h *Handle) At(name string) string { return h.Path() + "/" + name }
