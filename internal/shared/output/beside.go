@@ -21,10 +21,6 @@ func (f *File) datedPrefix() string { return strings.TrimSuffix(f.defaultName, s
 // its dated name, and takes the default name back when it is final. A lock on the folder orders these
 // moves; on a file system without locks, they can race.
 func (f *File) publishBeside(temporary string, final bool) error {
-	written, err := os.Lstat(temporary)
-	if err != nil {
-		return err
-	}
 	folder, _ := os.Open(f.folder) // a folder may let us write and not read
 	if folder != nil {
 		defer func() { _ = folder.Close() }()
@@ -36,7 +32,12 @@ func (f *File) publishBeside(temporary string, final bool) error {
 		name = f.defaultName
 	}
 	if old, err := os.Lstat(f.at(name)); err == nil && name != own {
-		if err := os.Rename(f.at(name), f.datedPath(old.ModTime())); err != nil {
+		switch err := os.Rename(f.at(name), f.datedPath(old.ModTime())); {
+		case errors.Is(err, unix.EBUSY): // a mount point stays, and is written only if that loses nothing
+			if old.Size() > 0 {
+				name = cmp.Or(own, filepath.Base(f.datedPath(time.Now())))
+			}
+		case err != nil:
 			return err
 		}
 	}
@@ -46,7 +47,8 @@ func (f *File) publishBeside(temporary string, final bool) error {
 	if own != "" && own != name {
 		_ = os.Remove(f.at(own))
 	}
-	f.path, f.written = filepath.Join(filepath.Dir(f.path), name), written
+	f.path = filepath.Join(filepath.Dir(f.path), name)
+	f.written, _ = os.Lstat(f.at(name))
 	return nil
 }
 

@@ -104,7 +104,8 @@ func Bytes(content []byte) func(io.Writer) error {
 	}
 }
 
-// Write replaces the file with what fill writes. A reader sees the old file or the whole new one.
+// Write replaces the file with what fill writes. A reader sees the old file or the whole new one,
+// unless the file is a mount point.
 func (f *File) Write(fill func(io.Writer) error) error {
 	if f.isStream {
 		return describe(f.path, descriptors.Ensure(func() error { return f.stream(fill) }))
@@ -136,7 +137,10 @@ func (f *File) Create() (*os.File, error) {
 	}
 	defer folder.Close()
 	path := folder.At(filepath.Base(f.path))
-	_ = unix.Unlink(path)
+	if errors.Is(unix.Unlink(path), unix.EBUSY) {
+		w, err := emptyMounted(path)
+		return w, describe(f.path, err)
+	}
 	w, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	return w, describe(f.path, err)
 }
@@ -182,7 +186,11 @@ func publish(temporary, path string, final bool) error {
 		unix.Renameat2(unix.AT_FDCWD, temporary, unix.AT_FDCWD, path, unix.RENAME_EXCHANGE) == nil {
 		return nil
 	}
-	return os.Rename(temporary, path)
+	err := os.Rename(temporary, path)
+	if errors.Is(err, unix.EBUSY) {
+		return copyToMounted(temporary, path)
+	}
+	return err
 }
 
 func (f *File) at(name string) string { return filepath.Join(f.folder, name) }
