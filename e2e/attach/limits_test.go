@@ -14,24 +14,49 @@ import (
 	"jprof/internal/testutil/jvmtest"
 )
 
+func (s *service) addressSpace() uint64 {
+	statm, err := os.ReadFile(filepath.Join("/proc", s.id, "statm"))
+	check(s.t, err)
+	var pages uint64
+	_, err = fmt.Sscan(string(statm), &pages)
+	check(s.t, err)
+	return pages * uint64(os.Getpagesize())
+}
+
+func (s *service) leaveAddressSpace(megabytes uint64) {
+	check(s.t, unix.Prlimit(s.pid, unix.RLIMIT_AS, &unix.Rlimit{Cur: s.addressSpace() + megabytes<<20, Max: unix.RLIM_INFINITY}, nil))
+}
+
+func TestRefusedAttachesTakeNoMoreAddressSpace(t *testing.T) {
+	jvmtest.Once(t)
+	t.Parallel()
+	java := plain("-XX:+UseSerialGC", "-XX:+StartAttachListener", "-XX:-UseDynamicNumberOfCompilerThreads")
+	java.Env = []string{"MALLOC_ARENA_MAX=1000"} // each new thread reserves 64 MiB
+	s, sh := serve(t, java), newShell(t)
+	s.leaveAddressSpace(700)
+	sh.start("start", s.id).ends(2)
+	first := s.addressSpace()
+	for range 3 {
+		sh.start("start", s.id).ends(2)
+	}
+	if last := s.addressSpace(); last >= first+64<<20 {
+		t.Errorf("the retries took %d MiB", (last-first)>>20)
+	}
+	s.leaveAddressSpace(4000)
+	sh.record(s.id)
+	s.checkUnharmed()
+}
+
 func TestAttachWithLittleAddressSpace(t *testing.T) {
 	jvmtest.Once(t)
 	t.Parallel()
 	java := plain("-XX:+UseSerialGC")
 	java.Env = []string{"MALLOC_ARENA_MAX=2"}
 	s, sh := serve(t, java), newShell(t)
-	leave := func(megabytes uint64) {
-		statm, err := os.ReadFile(filepath.Join("/proc", s.id, "statm"))
-		check(t, err)
-		var pages uint64
-		_, err = fmt.Sscan(string(statm), &pages)
-		check(t, err)
-		check(t, unix.Prlimit(s.pid, unix.RLIMIT_AS, &unix.Rlimit{Cur: pages*uint64(os.Getpagesize()) + megabytes<<20, Max: unix.RLIM_INFINITY}, nil))
-	}
-	leave(150)
+	s.leaveAddressSpace(150)
 	sh.start("start", s.id).ends(2)
 	eventually(t, "the agent gives its reason", func() bool { return strings.Contains(s.Stderr.String(), "too little address space") })
-	leave(500)
+	s.leaveAddressSpace(500)
 	sh.record(s.id)
 	s.checkUnharmed()
 }

@@ -62,12 +62,16 @@ static int64_t addresses_left(void) {
     return all < data ? all : data;
 }
 
+// The address space that refused attempts have left with glibc, which never unmaps an arena. It counts
+// towards the JVM's half, or else each attempt would take half of what the one before has left.
+static int64_t kept_by_glibc;
+
 // glibc may reserve 64 MiB for a thread at its first malloc, depending on how many such arenas exist. So
 // under a limit, each thread allocates as it starts, and what is left is measured again.
 static const struct jprof_shortage *fill_pool(int size) {
     bool limited = jprof_addresses_are_limited();
     int64_t rings = (int64_t)(cores() + 7) / 8 * 16 * MIB;
-    int64_t needed = limited ? addresses_left() / 2 + GO_ADDRESSES + rings : 0;
+    int64_t needed = limited ? addresses_left() / 2 + kept_by_glibc / 2 + GO_ADDRESSES + rings : 0;
     for (int i = 0; i < size; i++) {
         if (limited && i <= JPROF_POOL_SIZE && addresses_left() < needed) {
             return &no_addresses;
@@ -87,9 +91,14 @@ const struct jprof_shortage *jprof_check_limits(enum jprof_headroom headroom) {
     if (for_start && jprof_addresses_are_limited()) { // the JVM's heap may be of any size
         return &no_addresses;
     }
+    int64_t before = jprof_addresses_are_limited() ? addresses_left() : 0;
     // Only starting threads tells how many can be started: the limits count other processes', and may be hidden.
     const struct jprof_shortage *shortage =
         fill_pool(JPROF_POOL_SIZE + (for_start ? JVM_THREADS + cores() : JPROF_POOL_SIZE));
     jprof_pool_shrink(shortage == NULL ? JPROF_POOL_SIZE : 0);
+    if (shortage != NULL && before > 0) {
+        int64_t after = addresses_left();
+        kept_by_glibc += after > 0 && after < before ? before - after : 0;
+    }
     return shortage;
 }
