@@ -67,7 +67,7 @@ func (r *recorder) checkpointNow() <-chan struct{} {
 // awaitWrites waits for the file of the latest recording that had one. It does without the recorder's lock.
 func (r *recorder) awaitWrites() error {
 	if w := r.writer.Load(); w != nil {
-		return w.wait()
+		return w.waitOrRetry()
 	}
 	return nil
 }

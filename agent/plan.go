@@ -13,6 +13,7 @@ import (
 	"jprof/internal/injvm/session"
 	"jprof/internal/shared/control"
 	"jprof/internal/shared/options"
+	"jprof/internal/shared/safepath"
 )
 
 // plan is a recording whose options and file have been checked.
@@ -74,7 +75,9 @@ func (e defaultFileError) Unwrap() error { return e.error }
 
 // isMistake reports whether newPlan has failed because of the options, and not of the machine's state.
 func isMistake(err error) bool {
-	if _, isDefault := errors.AsType[defaultFileError](err); isDefault || errors.Is(err, errHangs) {
+	_, isDefault := errors.AsType[defaultFileError](err)
+	_, isUntrusted := errors.AsType[safepath.UntrustedError](err)
+	if isDefault || isUntrusted || errors.Is(err, errHangs) {
 		return false
 	}
 	number, _ := errors.AsType[unix.Errno](err)

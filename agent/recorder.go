@@ -44,7 +44,7 @@ type finishedFile struct {
 
 // await gives the reply once the file is written, or has failed to be.
 func (f finishedFile) await() control.Reply {
-	if err := f.plan.file.wait(); err != nil {
+	if err := f.plan.file.waitOrRetry(); err != nil {
 		f.reply.Status.Problem = err.Error()
 	}
 	if f.plan.config.Rotate == 0 { // it may have come back from a dated name
@@ -56,6 +56,9 @@ func (f finishedFile) await() control.Reply {
 // start begins a recording that is kept in a file.
 func (r *recorder) start(p *plan) error {
 	r.mu.Lock()
+	if r.uncollected { // the last chance to write its file
+		r.awaitLast()
+	}
 	err := r.begin(p)
 	r.mu.Unlock()
 	if err != nil {
@@ -217,7 +220,8 @@ func (r *recorder) discard() {
 	r.mu.Lock()
 	last, uncollected := r.last, r.uncollected
 	r.mu.Unlock()
-	if last != nil && !uncollected {
+	if last != nil && !uncollected && last.plan.spare {
+		r.writer.CompareAndSwap(last.plan.file, nil) // exit must not try to write it again
 		last.plan.removeSpare()
 	}
 }

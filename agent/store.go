@@ -20,7 +20,7 @@ type store interface {
 	Update(content []byte)
 	// Finish sets its final content.
 	Finish(content []byte)
-	// Flush writes what has been set.
+	// Flush writes what has been set. Final content that it fails to write is kept for the next Flush.
 	Flush() error
 }
 
@@ -54,7 +54,7 @@ type oneFile struct {
 
 	mu      sync.Mutex
 	path    string // the file's, as of the last Flush
-	content []byte // nil once Flush has taken it
+	content []byte // nil once Flush has taken it, unless it is final and could not be written
 	final   bool
 }
 
@@ -89,5 +89,9 @@ func (f *oneFile) Flush() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.path = f.file.Path()
+	// A stream may have taken a part, so it gets no second try.
+	if f.err != nil && final && f.TakesUpdates() {
+		f.content = content
+	}
 	return f.err
 }

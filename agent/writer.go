@@ -148,3 +148,15 @@ func (w *writer) wait() error {
 		}
 	}
 }
+
+// waitOrRetry is wait, with one more Flush if the last has failed: the disk may have room again by now.
+func (w *writer) waitOrRetry() error {
+	if err := w.wait(); err == nil || errors.Is(err, errHangs) {
+		return err
+	}
+	w.mu.Lock()
+	size := w.size
+	w.mu.Unlock()
+	w.schedule(size)
+	return w.wait()
+}

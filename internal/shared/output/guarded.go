@@ -17,13 +17,15 @@ func locate(path string) (safepath.Entry, error) {
 	if err != nil || entry.File == nil {
 		return entry, errors.Unwrap(err)
 	}
-	switch kind := entry.File.Type(); {
+	kind := entry.File.Type()
+	name := map[uint32]string{unix.S_IFDIR: "directory", unix.S_IFSOCK: "socket", unix.S_IFIFO: "pipe"}[kind]
+	switch {
+	case name != "" && !entry.IsDescriptor && !safepath.Trusts(entry.Folder, entry.File):
+		err = safepath.UntrustedError(fmt.Sprintf("it is a %s that user %d has made; name another file", name, entry.File.UID))
 	case kind == unix.S_IFDIR:
 		err = unix.EISDIR
 	case kind == unix.S_IFSOCK:
 		err = errors.New("it is a socket; name another file")
-	case kind == unix.S_IFIFO && !entry.IsDescriptor && !safepath.Trusts(entry.Folder, entry.File):
-		err = fmt.Errorf("it is a pipe that user %d has made; name another file", entry.File.UID)
 	}
 	if err != nil {
 		entry.Close()

@@ -54,6 +54,11 @@ func Trusts(folder, entry *Handle) bool {
 	return entry.UID == 0 || entry.UID == user || user != 0 && folder.mode&unix.S_IWOTH == 0
 }
 
+// UntrustedError refuses a path because of something that another user has put there.
+type UntrustedError string
+
+func (e UntrustedError) Error() string { return string(e) }
+
 type walker struct {
 	root     string
 	confined bool
@@ -152,7 +157,7 @@ func (w *walker) follow(folder *Handle, name string, link *Handle) (*Handle, err
 	// In a user namespace, the owner of /proc/self is unknown.
 	isProc := !w.confined && folder.isOnProc()
 	if !w.confined && !Trusts(folder, link) && (!isProc || name != "self") {
-		return nil, fmt.Errorf("%s is a link that user %d has made; name its target, if you trust it", name, link.UID)
+		return nil, UntrustedError(fmt.Sprintf("%s is a link that user %d has made; name its target, if you trust it", name, link.UID))
 	}
 	if isProc {
 		return openAt(folder.fd(), name, link.Name(), 0)
