@@ -85,9 +85,9 @@ test-recipes: all
 test-kernels: all
 	JPROF_KERNELS="$(KERNELS)" $(GO) test -count 1 -v -timeout 30m ./e2e/kernels
 
-# The agent's Go code under the race detector, where it can run without a JVM.
+# The race detector cannot run inside a JVM, so this has the concurrent packages that are tested without one.
 test-race: all
-	$(GO) test -race ./agent ./internal/injvm/capture ./internal/injvm/running ./internal/shared/... ./internal/cli/push/... ./internal/cli/serve
+	$(GO) test -race ./agent ./internal/injvm/capture ./internal/injvm/running ./internal/shared/... ./internal/cli/serve
 
 # The longer checks of accuracy, one at a time.
 accuracy: all
