@@ -85,8 +85,13 @@ func TestMisleadingProgramsAtDefaults(t *testing.T) {
 				var s split
 				s.add(shares(jvmtest.Java{Privilege: privilege}, way, "8").Run(t))
 				share, total := s.errors()
-				if t.Logf("share %+.2f points, total %+.2f%%, in %.0f samples", share, total, s.samples); !(math.Abs(share) <= 5) {
-					t.Error("the limit is 5 points")
+				t.Logf("share %+.2f points, total %+.2f%%, in %.0f samples", share, total, s.samples)
+				limit := 5.0
+				if strings.HasPrefix(way, "fixed") { // the job runs for only 40 intervals, so this is three standard deviations
+					limit = 300 * math.Sqrt(0.25*0.75/s.samples)
+				}
+				if !(math.Abs(share) <= limit) {
+					t.Errorf("the limit is %.0f points", limit)
 				}
 			})
 		}

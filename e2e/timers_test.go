@@ -52,7 +52,8 @@ func TestJobAtAFixedRate(t *testing.T) {
 			p := shares(jvmtest.Java{Privilege: jvmtest.Contained}, "fixed "+offset, "8").Run(t)
 			job := p.Stacks().On("job")
 			checkClose(t, "the job", job.With("Shares.fixedRate").CPU(), p.Truth("first")+p.Truth("second"), 15)
-			atLeast(t, 80, job, "are in its parts", has("Shares.spinUntil"))
+			// There are about 30 samples, and parking takes 7% of the time.
+			atLeast(t, 65, job, "are in its parts", has("Shares.spinUntil"))
 		})
 	}
 }
