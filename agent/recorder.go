@@ -109,7 +109,7 @@ func (r *recorder) join(c *client, text string) (reply control.Reply, err error)
 			err = r.begin(p)
 		}
 	case r.running.canShare(text):
-		reply.Profile = r.running.session.Checkpoint(recording.Whole)
+		reply.Profile = r.running.session.Baseline()
 	default:
 		err = fmt.Errorf("it is recording already, with other options (%s); give none, to share that recording", cmp.Or(r.running.text, "the defaults"))
 	}
@@ -238,7 +238,7 @@ func (r *recorder) dump(c *client) (control.Reply, error) {
 	case r.running == nil:
 		return control.Reply{}, errNotRecording
 	case r.clients[c]: // a live view asks every second
-		return control.Reply{Profile: r.running.session.Checkpoint(recording.Whole)}, nil
+		return control.Reply{Profile: r.running.session.Baseline()}, nil
 	}
 	return control.Reply{Profile: r.running.session.Snapshot(r.extent()), Status: r.describe()}, nil
 }

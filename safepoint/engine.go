@@ -138,8 +138,9 @@ func (e *Engine) sample(chosen []target) {
 			return false
 		}
 		// Suspending a carrier does not stop the virtual thread on it. For JVMTI, one that unmounts would stop all threads.
+		// And only a copy has the labels of the same moment as the stack.
 		mounted := e.mounts.On(t.thread)
-		if e.stacks == options.AutoStacks && mounted == 0 && !e.tracer.skipDeep(t.slot) {
+		if e.stacks == options.AutoStacks && mounted == 0 && !capture.HasLabels() && !e.tracer.skipDeep(t.slot) {
 			return false
 		}
 		if !C.jprof_pause_and_copy(C.uintptr_t(cmp.Or(mounted, t.thread)), C.uint16_t(t.slot), C.int64_t(t.weight)) {

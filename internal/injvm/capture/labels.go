@@ -28,3 +28,6 @@ func decodeLabels(copied []byte) sample.Labels {
 	}
 	return sample.Labels(labels)
 }
+
+// HasLabels reports whether the program has ever set a label.
+func HasLabels() bool { return load32(&C.jprof_label_tables) != 0 }

@@ -87,6 +87,13 @@ func (r *Recording) settleIfDue(a *account) {
 	}
 }
 
+// Settle fixes the weights of all samples so far, so that a later profile differs from this one only by later samples.
+func (r *Recording) Settle() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.settleAll()
+}
+
 // longestGap is the most time that a sample takes on from a stretch in which none came.
 func (r *Recording) longestGap() time.Duration { return 8 * r.samplePeriod() }
 

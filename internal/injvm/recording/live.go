@@ -75,7 +75,7 @@ func (r *Recording) HeapUsed(used int64) {
 	for _, o := range h.objects {
 		used -= o.weight
 	}
-	if !h.sized || used < h.older {
+	if !r.source.FromLaunch && (!h.sized || used < h.older) {
 		h.older, h.sized = max(used, 0), true
 	}
 }

@@ -28,6 +28,8 @@ type Source struct {
 	Launcher   string
 	// Clock is the one that wall samples are dated by.
 	Clock func() time.Duration
+	// FromLaunch says that the recording began with the JVM.
+	FromLaunch bool
 	// Tick is the time between the kernel's ticks, or 0 if they take no samples.
 	Tick time.Duration
 	// KernelChain gives kernel frames, the leaf first, that were lately seen under a thread's system call.

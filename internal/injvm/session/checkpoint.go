@@ -11,6 +11,13 @@ type checkpoints struct {
 	cursor *recording.Cursor
 }
 
+// Baseline is a Checkpoint of the whole recording that a client may subtract from a later one.
+func (s *Session) Baseline() []byte {
+	s.catchUp()
+	s.recording.Settle()
+	return s.Checkpoint(recording.Whole)
+}
+
 // Checkpoint returns a file with the profile so far. It costs far less than a Snapshot of a large
 // profile, and is larger: a stack may have several samples. Only one goroutine at a time may call
 // Checkpoint, Snapshot or Cut.

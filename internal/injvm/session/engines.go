@@ -75,6 +75,7 @@ func (s *Session) startSampling(env jvmti.Env) (err error) {
 	}
 	source := s.vm.source()
 	source.NativeName = func(slot int) string { return tasks.Name(capture.Thread(slot).ID()) }
+	source.FromLaunch = s.fromLaunch
 	source.Launcher = tasks.Name(os.Getpid())
 	if s.config.Engine == options.Safepoint && s.config.Has(options.CPU) || s.vm.unknown != nil {
 		s.config.Engine = options.Safepoint

@@ -12,6 +12,7 @@ import (
 
 	"jprof/internal/injvm/capture"
 	"jprof/internal/injvm/export"
+	"jprof/internal/injvm/instrument/jvm"
 	"jprof/internal/injvm/recording"
 	"jprof/internal/injvm/shim"
 	"jprof/internal/shared/options"
@@ -23,13 +24,14 @@ var Intercept = func(r capture.Reader) capture.Reader { return r }
 
 // Session is a recording that is about to start, is running, or has ended.
 type Session struct {
-	config   options.Config
-	vm       *vm
-	engine   engine
-	tracing  tracing
-	comments []string
-	started  time.Time
-	ended    time.Time
+	config     options.Config
+	vm         *vm
+	engine     engine
+	tracing    tracing
+	comments   []string
+	fromLaunch bool // it was prepared before the VM started
+	started    time.Time
+	ended      time.Time
 
 	// reading is held by the one goroutine that drains the rings or uses the scanner.
 	reading           sync.Mutex
@@ -53,7 +55,7 @@ func Prepare(c options.Config) (*Session, error) {
 	if err := checkTracing(c); err != nil {
 		return nil, err
 	}
-	return &Session{config: c, vm: openVM(), done: make(chan struct{}), changed: make(chan struct{}, 1)}, capture.Open()
+	return &Session{config: c, fromLaunch: jvm.AtLaunch(), vm: openVM(), done: make(chan struct{}), changed: make(chan struct{}, 1)}, capture.Open()
 }
 
 // Start begins to sample a live VM. Late says that it ran for a while before the agent was loaded.
