@@ -138,7 +138,7 @@ func (r *Recording) addUnsampled(labels cct.Labels, amount time.Duration, add fu
 	}
 }
 
-// pendingCPU gives the time that is still in accounts, as if every thread ended now. It changes no account.
+// pendingCPU gives the time that is still in accounts, as if every thread ended now. It settles no account.
 func (r *Recording) pendingCPU(add func(place, charge)) {
 	copies := pools{}
 	for labels, pool := range r.pools {
@@ -147,7 +147,11 @@ func (r *Recording) pendingCPU(add func(place, charge)) {
 		copies[labels] = &copied
 	}
 	for slot := range r.threads {
-		copied := r.threads[slot].account
+		a := &r.threads[slot].account
+		if a.clock > 0 { // it has just been read, and an estimate beyond it could make a later profile the smaller
+			a.unread = 0
+		}
+		copied := *a
 		r.finishAccount(slot, &copied, copies, add)
 	}
 	for _, labels := range slices.Sorted(maps.Keys(copies)) {
