@@ -27,6 +27,7 @@ func unpack(archive, folder, suffix string) {
 		return err
 	}))
 	check(os.WriteFile(to+".list", []byte(list.String()), 0o666))
+	check(os.RemoveAll(filepath.Join(scratch, "classes"))) // another user may have to write them
 	check(os.MkdirAll(filepath.Join(scratch, "classes"), 0o777))
 }
 
