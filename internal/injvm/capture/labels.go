@@ -11,7 +11,7 @@ import (
 
 // Labels reads the labels that the Java API has given to the thread with this Java id.
 func Labels(id uint64) sample.Labels {
-	if load32(&C.jprof_label_tables) == 0 {
+	if !HasLabels() {
 		return ""
 	}
 	labels := make([]byte, C.JPROF_MAX_LABELS)

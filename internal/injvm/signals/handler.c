@@ -54,8 +54,7 @@ static void sample_cpu(uint16_t slot, void *context, int64_t weight, enum jprof_
 
 // Where the sampler thread samples: in Java and in the VM, but not where a thread has lost its core to a system call.
 static bool is_in_java(uint16_t slot, const void *context) {
-    bool of_the_vm = jprof_threads.slot[slot].vm == 0 && jprof_threads.slot[slot].kind > JPROF_NATIVE;
-    return (of_the_vm || jprof_is_executing(slot)) && !jprof_is_after_syscall(context);
+    return jprof_runs_jvm_code(slot) && !jprof_is_after_syscall(context);
 }
 
 static void on_tick(uint16_t slot, void *context, int64_t weight) {

@@ -30,14 +30,14 @@ void jprof_seen_in_java(uint16_t slot) {
 }
 
 // The VM's own threads make no call that the application could see interrupted.
-static bool is_executing(uint16_t slot) {
+bool jprof_runs_jvm_code(uint16_t slot) {
     const struct jprof_thread *thread = &jprof_threads.slot[slot];
     return thread->vm != 0 ? jprof_is_executing(slot) : thread->kind > JPROF_NATIVE;
 }
 
 static bool send_signal(uint16_t slot) {
     pid_t process = getpid();
-    return is_executing(slot) && syscall(SYS_tgkill, process, jprof_threads.id[slot], jprof_timers.signal) == 0;
+    return jprof_runs_jvm_code(slot) && syscall(SYS_tgkill, process, jprof_threads.id[slot], jprof_timers.signal) == 0;
 }
 
 bool jprof_interrupt(uint16_t slot) {
@@ -63,7 +63,7 @@ static void look(uint16_t slot, enum jprof_mode mode, int64_t span, int64_t woke
     struct jprof_watch *watch = &jprof_watches[slot];
     int32_t id = jprof_threads.id[slot];
     bool native = jprof_thread_state(slot) == JPROF_STATE_IN_NATIVE;
-    if (!native && !is_executing(slot)) {
+    if (!native && !jprof_runs_jvm_code(slot)) {
         return;
     }
     int64_t cpu = jprof_thread_cpu(id), ran = cpu - watch->seen_cpu, passed = woke - watch->seen_at;

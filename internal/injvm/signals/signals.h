@@ -98,6 +98,8 @@ void jprof_set_sampler_period(int64_t period);
 // Tell the sampler where a thread has been seen.
 void jprof_seen_in_native(uint16_t slot);
 void jprof_seen_in_java(uint16_t slot);
+// Reports whether a thread is in Java or in the VM, or is one of the VM's own.
+bool jprof_runs_jvm_code(uint16_t slot);
 // Signals a thread now, unless that could disturb a system call.
 bool jprof_interrupt(uint16_t slot);
 
